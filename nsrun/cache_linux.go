@@ -1,6 +1,7 @@
 package nsrun
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nsrun/nsrun/nsrun/internal/cache"
 	"github.com/nsrun/nsrun/nsrun/internal/filelock"
+	"github.com/nsrun/nsrun/nsrun/internal/statedir"
 )
 
 func cacheStore() cache.Store {
@@ -16,7 +18,7 @@ func cacheStore() cache.Store {
 	if real, err := filepath.EvalSymlinks(chosen); chosen != "" && err == nil {
 		chosen = real
 	}
-	return cache.In(cache.StateDir(chosen, os.Geteuid()))
+	return cache.In(cmp.Or(chosen, statedir.Default(os.Geteuid())))
 }
 
 func listCaches() ([]Cache, error) {

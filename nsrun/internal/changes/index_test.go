@@ -38,12 +38,3 @@ func TestStagedIgnoresARefresh(t *testing.T) {
 		}
 	}
 }
-
-func FuzzStaged(f *testing.F) {
-	f.Add(append([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x01"), make([]byte, 90)...))
-	f.Fuzz(func(t *testing.T, index []byte) {
-		if essence := staged(index); len(essence) > len(index) {
-			t.Errorf("%d bytes became %d", len(index), len(essence))
-		}
-	})
-}

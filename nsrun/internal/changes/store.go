@@ -19,8 +19,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -34,6 +32,7 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
 	"github.com/nsrun/nsrun/nsrun/internal/filelock"
 	"github.com/nsrun/nsrun/nsrun/internal/prune"
+	"github.com/nsrun/nsrun/nsrun/internal/statedir"
 )
 
 const version = 1
@@ -44,16 +43,13 @@ type Store string
 // In returns the store in nsrun's state directory, whose path has no links.
 func In(stateDir string) Store { return Store(stateDir + "/changes") }
 
-func id(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:12])
-}
-
-func (s Store) dir(project string) string { return string(s) + "/" + id(project) }
+func (s Store) dir(project string) string { return string(s) + "/" + statedir.ID(project) }
 
 // Layer returns the overlay layer for one of a project's trees: the project
 // itself, or a git directory outside it.
-func (s Store) Layer(project, tree string) string { return s.dir(project) + "/layers/" + id(tree) }
+func (s Store) Layer(project, tree string) string {
+	return s.dir(project) + "/layers/" + statedir.ID(tree)
+}
 
 // A literal is a string that is stored with its odd bytes escaped.
 type literal string
@@ -116,7 +112,7 @@ func (s Store) Open(project string) (*Set, error) {
 }
 
 func (s Store) lock(ctx context.Context, project string, create bool) (_ *Set, err error) {
-	set := &Set{store: s, name: id(project), meta: meta{Version: version, Project: literal(project)}}
+	set := &Set{store: s, name: statedir.ID(project), meta: meta{Version: version, Project: literal(project)}}
 	set.lender.journal = s.dir(project) + "/lent"
 	defer func() {
 		if err != nil {
@@ -185,7 +181,7 @@ func (s Store) Projects() (projects []string, err error) {
 	for _, entry := range entries {
 		var m meta
 		data, _ := os.ReadFile(path.Join(string(s), entry.Name(), "meta.json"))
-		if json.Unmarshal(data, &m) == nil && id(string(m.Project)) == entry.Name() {
+		if json.Unmarshal(data, &m) == nil && statedir.ID(string(m.Project)) == entry.Name() {
 			projects = append(projects, string(m.Project))
 		}
 	}

@@ -23,7 +23,8 @@ import (
 type Facts struct {
 	*Files
 	Environ  []string
-	Dir      string // the working directory, without links
+	Vars     map[string]string // Environ, by name
+	Dir      string            // the working directory, without links
 	UID, GID int
 	Hostname string
 	Passwd   Passwd
@@ -33,8 +34,6 @@ type Facts struct {
 	// TmpfsXattrs says whether a tmpfs can be an overlay's upper directory.
 	TmpfsXattrs bool
 	Now         time.Time
-
-	env map[string]string
 }
 
 // Gather reads the facts for a caller with the given environment, working in
@@ -42,11 +41,11 @@ type Facts struct {
 func Gather(environ []string, dir string) (*Facts, error) {
 	f := &Facts{
 		Files: &Files{}, Environ: environ, UID: os.Geteuid(), GID: os.Getegid(),
-		Landlock: LandlockABI(), TmpfsXattrs: tmpfsHasXattrs(), Now: time.Now(), env: make(map[string]string, len(environ)),
+		Landlock: LandlockABI(), TmpfsXattrs: tmpfsHasXattrs(), Now: time.Now(), Vars: make(map[string]string, len(environ)),
 	}
 	for _, pair := range environ {
 		if name, value, ok := strings.Cut(pair, "="); ok {
-			f.env[name] = value
+			f.Vars[name] = value
 		}
 	}
 	if !path.IsAbs(dir) {
@@ -71,7 +70,7 @@ func Gather(environ []string, dir string) (*Facts, error) {
 }
 
 // Getenv returns the caller's value of name.
-func (f *Facts) Getenv(name string) string { return f.env[name] }
+func (f *Facts) Getenv(name string) string { return f.Vars[name] }
 
 // LandlockABI probes the kernel for the newest ABI that is safe to use.
 func LandlockABI() int {

@@ -76,6 +76,10 @@ func isSystemPath(name string) bool {
 	return mounts.Within(name, "/proc") || mounts.Within(name, "/sys") || mounts.Within(name, "/dev")
 }
 
+// isSystemDir is isSystemPath for a directory of users' files, which may lie in
+// /dev/shm.
+func isSystemDir(dir string) bool { return isSystemPath(dir) && !mounts.Within(dir, "/dev/shm") }
+
 func (p *planner) addKernel() {
 	add := func(kind mounts.Kind, target, source string, mode uint32) {
 		p.table.Add(mounts.Mount{Kind: kind, Target: target, Source: source, Mode: mode, Reason: "minimal /dev"})

@@ -3,6 +3,7 @@
 package planner
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/cache"
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
 	"github.com/nsrun/nsrun/nsrun/internal/host"
+	"github.com/nsrun/nsrun/nsrun/internal/statedir"
 	"github.com/nsrun/nsrun/nsrun/internal/toolchain"
 )
 
@@ -36,13 +38,13 @@ const (
 // locateStore finds the kept caches, and hides them from the run.
 func (p *planner) locateStore() error {
 	chosen := p.Getenv("NSRUN_STATE_DIR")
-	dir := p.Resolve(p.absolute(cache.StateDir(chosen, p.UID)))
+	dir := p.Resolve(p.absolute(cmp.Or(chosen, statedir.Default(p.UID))))
 	if link, planted := p.plantedLink(dir); planted {
 		return fault.New("NSRUN_STATE_DIR: the link %s could have been made by an earlier run", fault.Word(link)).Fix("name where it leads, if you mean that")
 	}
 	if chosen == "" {
 		// Anyone can make a link of this name, so the store refuses one.
-		dir.Real = p.Resolve("/var/tmp").Real + "/" + path.Base(cache.StateDir("", p.UID))
+		dir.Real = p.Resolve("/var/tmp").Real + "/" + path.Base(statedir.Default(p.UID))
 	}
 	store := cache.In(dir.Real)
 	p.plan.Caches = cache.Needs{Store: store, Project: p.plan.Project, DiskScratch: !p.TmpfsXattrs}

@@ -58,7 +58,7 @@ func (p *planner) carriable(file host.Path) bool {
 // tooWide reports whether dir holds the state of many programs, or is the
 // kernel's.
 func (p *planner) tooWide(dir string) bool {
-	if _, holds := p.holdsPrivate(dir); holds || isSystemPath(dir) && !mounts.Within(dir, "/dev/shm") {
+	if _, holds := p.holdsPrivate(dir); holds || isSystemDir(dir) {
 		return true
 	}
 	if slices.ContainsFunc(p.homes.xdg, func(base string) bool { return mounts.Within(base, dir) }) {

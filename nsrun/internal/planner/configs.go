@@ -50,7 +50,7 @@ func (p *planner) readAll(tool toolchain.Tool) (list []generated) {
 
 // readGitConfigs lets GIT_CONFIG_GLOBAL replace the usual files, as git does.
 func (p *planner) readGitConfigs(tool toolchain.Tool) (list []generated) {
-	name, replaced := p.vars.caller["GIT_CONFIG_GLOBAL"]
+	name, replaced := p.Vars["GIT_CONFIG_GLOBAL"]
 	if !replaced {
 		return p.readAll(tool)
 	}
@@ -135,7 +135,7 @@ func (p *planner) wholeConfigFlag(config toolchain.Config, name string) string {
 // lookupForConfig returns a variable that a settings file refers to, unless its
 // name looks secret: those are the names that an admitted pattern never matches.
 func (p *planner) lookupForConfig(name string) (value string, set, allowed bool) {
-	if value, set = p.vars.caller[name]; !set {
+	if value, set = p.Vars[name]; !set {
 		return "", false, true
 	}
 	_, allowed = envpolicy.Build([]string{name + "=" + value}, envpolicy.Edit{Op: envpolicy.Admit, Name: name + "*"}).Lookup(name)
@@ -171,7 +171,7 @@ func (p *planner) ensureGitIdentity(list []generated) []generated {
 	if len(list) == 0 {
 		list = []generated{{template: "~/.gitconfig"}}
 	}
-	env := p.vars.caller
+	env := p.Vars
 	identity := toolconfig.GitIdentity(cmp.Or(env["GIT_AUTHOR_NAME"], env["GIT_COMMITTER_NAME"]), cmp.Or(env["GIT_AUTHOR_EMAIL"], env["GIT_COMMITTER_EMAIL"]))
 	list[0].Data = slices.Concat(identity, list[0].Data)
 	return list

@@ -48,7 +48,7 @@ func (p *planner) coverHomes() error {
 			continue
 		}
 		dir := p.Resolve(name)
-		if !dir.IsDir() || isSystemPath(dir.Real) && !mounts.Within(dir.Real, "/dev/shm") {
+		if !dir.IsDir() || isSystemDir(dir.Real) {
 			continue
 		}
 		if i < 2 && p.homes.real == "" {
@@ -59,7 +59,7 @@ func (p *planner) coverHomes() error {
 	}
 	for _, name := range append(xdgNames(), "XDG_RUNTIME_DIR") {
 		if value := p.Getenv(name); path.IsAbs(value) {
-			if dir := p.Resolve(value); dir.IsDir() && (!isSystemPath(dir.Real) || mounts.Within(dir.Real, "/dev/shm")) {
+			if dir := p.Resolve(value); dir.IsDir() && !isSystemDir(dir.Real) {
 				p.cover(dir, 0o700, "hides "+name)
 				p.homes.xdg = append(p.homes.xdg, dir.Real)
 			}

@@ -129,7 +129,7 @@ func (p *planner) allow(rule netrule.Rule, reason string, explicit bool) error {
 func (p *planner) allowRegistries() {
 	var defaults []selectedURL
 	choice := p.callersChoice
-	if p.Getenv("npm_lifecycle_event") != "" || p.Getenv("npm_execpath") != "" {
+	if p.underPackageManager() {
 		// npm and its kin turn the project's files into variables, yarn and bun
 		// into any at all. What the home's files give is in p.urls already.
 		choice = p.flagsChoice

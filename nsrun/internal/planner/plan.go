@@ -130,7 +130,7 @@ func Build(req Request, facts *host.Facts) (*Plan, error) {
 	}
 	p := &planner{Facts: facts, req: req, exposed: map[string]bool{}, layouts: toolchain.Layouts()}
 	p.catalogue = append(toolchain.Catalogue(), req.Tools...)
-	p.vars = newVariables(p.catalogue, p.Environ)
+	p.vars = newVariables(p.catalogue)
 	p.plan.OwnNetwork = !req.HostNetwork
 	p.plan.Args, p.plan.Setup = req.Args, req.Setup
 	p.plan.Limits = wire.Confinement{FileCaps: facts.UID == 0, Scoped: facts.Landlock >= 6}

@@ -78,7 +78,7 @@ func (p *planner) addProject() error {
 			Fix("cd into the project, name it with --project DIR, or run without one with --project-mode none")
 	}
 	chosen := p.req.Project != "" || p.Resolve(project+"/.git").Exists()
-	if isSystemPath(project) && !mounts.Within(project, "/dev/shm") || p.isShared(project) && !chosen {
+	if isSystemDir(project) || p.isShared(project) && !chosen {
 		return fault.New("refusing %s as the project: it holds the system's or many programs' files", fault.Word(project)).
 			Fix("cd into the project, name it with --project DIR, or run without one with --project-mode none")
 	}

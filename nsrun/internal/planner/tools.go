@@ -37,7 +37,7 @@ func (p *planner) checkInjectors() {
 		return
 	}
 	dropped := slices.DeleteFunc(toolchain.Injectors(path.Base(p.req.Args[0])), func(name string) bool {
-		return p.vars.caller[name] == "" || p.userDecides(name)
+		return p.Vars[name] == "" || p.userDecides(name)
 	})
 	if len(dropped) > 0 {
 		p.notice("--env "+strings.Join(dropped, " --env "), "dropped %s, which can load code into %s and change its results",
@@ -112,7 +112,7 @@ func (p *planner) admitSettings(tool toolchain.Tool) {
 			p.admit(name, tool.Name)
 			continue
 		}
-		for held := range p.vars.caller {
+		for held := range p.Vars {
 			if strings.HasPrefix(held, prefix) && strings.HasSuffix(held, suffix) {
 				p.admit(held, tool.Name)
 			}
@@ -123,7 +123,7 @@ func (p *planner) admitSettings(tool toolchain.Tool) {
 			continue
 		}
 		// Tools differ in what separates a list, and a lone path may hold a space.
-		value := p.vars.caller[name]
+		value := p.Vars[name]
 		if !p.carry(value, mounts.ReadOnly, "named by "+name) {
 			for element := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(":, ", r) }) {
 				p.carry(element, mounts.ReadOnly, "named by "+name)
@@ -134,7 +134,7 @@ func (p *planner) admitSettings(tool toolchain.Tool) {
 
 // admit lets a variable pass, and reports whether the caller has it.
 func (p *planner) admit(name, tool string) bool {
-	_, held := p.vars.caller[name]
+	_, held := p.Vars[name]
 	if held {
 		p.edits = append(p.edits, envpolicy.Edit{Op: envpolicy.Admit, Name: name, Reason: tool + " setting"})
 	}

@@ -17,8 +17,6 @@ type variables struct {
 	roots map[string]*toolchain.Root
 	// dirs remembers each variable's path on the host, until a setting moves one.
 	dirs map[string]string
-	// caller is the caller's environment.
-	caller map[string]string
 	// configured holds values from the tools' own settings files.
 	configured map[string]string
 	// pinned holds the roots that are set inside.
@@ -27,20 +25,14 @@ type variables struct {
 	reported map[string]bool
 }
 
-func newVariables(tools []toolchain.Tool, environ []string) variables {
+func newVariables(tools []toolchain.Tool) variables {
 	v := variables{
 		roots: make(map[string]*toolchain.Root, 2*len(tools)), dirs: make(map[string]string, 2*len(tools)),
-		caller:     make(map[string]string, len(environ)),
 		configured: map[string]string{}, pinned: map[string]bool{}, reported: map[string]bool{},
 	}
 	for _, tool := range tools {
 		for i, root := range tool.Roots {
 			v.roots[root.Var] = &tool.Roots[i]
-		}
-	}
-	for _, entry := range environ {
-		if name, value, ok := strings.Cut(entry, "="); ok {
-			v.caller[name] = value
 		}
 	}
 	return v
@@ -60,17 +52,22 @@ func (p *planner) exported(name string) (holder, value string) {
 	switch {
 	case root.Internal, p.fromProject(name):
 		return name, ""
-	case root.Alias != "" && p.vars.caller[name] == "" && p.vars.caller[root.Alias] != "":
+	case root.Alias != "" && p.Vars[name] == "" && p.Vars[root.Alias] != "":
 		name = root.Alias
 	}
-	return name, p.vars.caller[name]
+	return name, p.Vars[name]
 }
 
 // fromProject reports whether a package manager may have made a variable from
 // the project's .npmrc, which must not choose what is carried.
 func (p *planner) fromProject(name string) bool {
 	return (strings.HasPrefix(name, "npm_config_") || strings.HasPrefix(name, "NPM_CONFIG_") || strings.HasPrefix(name, "pnpm_config_")) &&
-		(p.vars.caller["npm_lifecycle_event"] != "" || p.vars.caller["npm_execpath"] != "")
+		p.underPackageManager()
+}
+
+// underPackageManager reports whether a script of npm or its kin started nsrun.
+func (p *planner) underPackageManager() bool {
+	return p.Getenv("npm_lifecycle_event") != "" || p.Getenv("npm_execpath") != ""
 }
 
 // setting returns the value that the caller chose for a variable.
@@ -180,7 +177,7 @@ func (p *planner) locateRoot(name string) string {
 }
 
 func (p *planner) chosenDefault(root toolchain.Root) (template string) {
-	if base, _ := split(root.XDG); path.IsAbs(p.vars.caller[base]) {
+	if base, _ := split(root.XDG); path.IsAbs(p.Vars[base]) {
 		return root.XDG
 	}
 	if root.Command != "" {
@@ -199,7 +196,7 @@ func (p *planner) chosenDefault(root toolchain.Root) (template string) {
 
 // installationOf returns the directory above the bin that holds a command.
 func (p *planner) installationOf(command string) string {
-	name, found := p.lookPath(command, strings.Split(p.vars.caller["PATH"], ":"))
+	name, found := p.lookPath(command, strings.Split(p.Vars["PATH"], ":"))
 	if !found {
 		return ""
 	}
