@@ -7,13 +7,16 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/planner"
 )
 
+func (c *Cmd) facts() (*host.Facts, error) {
+	if c.CallerEnv == nil {
+		return host.Gather(os.Environ(), c.Dir)
+	}
+	return host.Gather(c.CallerEnv, c.Dir)
+}
+
 // plan plans req for a command that gets the given descriptors.
 func (c *Cmd) plan(req planner.Request, files map[int]int) (*planner.Plan, error) {
-	environ := c.CallerEnv
-	if environ == nil {
-		environ = os.Environ()
-	}
-	facts, err := host.Gather(environ, c.Dir)
+	facts, err := c.facts()
 	if err != nil {
 		return nil, err
 	}
@@ -43,4 +46,26 @@ func (c *Cmd) describe() (*Plan, error) {
 		plan.Notices = append(plan.Notices, Notice(n))
 	}
 	return plan, nil
+}
+
+func (c *Cmd) accept() (paths []string, err error) {
+	req, err := c.Policy.request(c.Args)
+	if err != nil {
+		return nil, err
+	}
+	facts, err := c.facts()
+	if err != nil {
+		return nil, err
+	}
+	accepted, err := planner.Accept(req, facts)
+	if err == nil {
+		err = accepted.Store.Accept(c.context(), accepted.Marks, accepted.Learn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range accepted.Marks {
+		paths = append(paths, m.Path)
+	}
+	return paths, nil
 }

@@ -81,6 +81,18 @@ type Policy struct {
 	// files and all beneath them, "process:PATTERN" and "net:PATTERN", with
 	// patterns as in path.Match.
 	IgnoreLeaks []string
+
+	// Sources are the files that this policy was read from, and the places where
+	// one was looked for in vain. If one changed while a run could write it, the
+	// command does not start until it is as before or [Cmd.Accept] is called.
+	Sources []Source
+}
+
+// A Source is a file of at most 1 MiB that bears on a policy.
+type Source struct {
+	Path string
+	// Content is what was read. Nil means that there was no file.
+	Content []byte
 }
 
 // A Copy is a file or directory to copy into the fresh home.

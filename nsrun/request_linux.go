@@ -23,6 +23,9 @@ func (p Policy) request(args []string) (planner.Request, error) {
 	for _, c := range p.Copies {
 		req.Copies = append(req.Copies, planner.Copy(c))
 	}
+	for _, s := range p.Sources {
+		req.Sources = append(req.Sources, planner.Source(s))
+	}
 	for _, f := range p.EnvFiles {
 		req.EnvFiles = append(req.EnvFiles, planner.EnvFile(f))
 	}

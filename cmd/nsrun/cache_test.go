@@ -133,7 +133,7 @@ func TestCaches(t *testing.T) {
 		name: "clean removes read-only directories and follows no link",
 		script: aWarmCache + `echo keep >~/canary
 			nsrun sh -c 'cd $GOMODCACHE; mkdir -p a/b; touch a/b/f; ln -s "$1" a/home; chmod 0 a/b; chmod 555 a' _ ~
-			nsrun cache clean; ls $NSRUN_STATE_DIR/*; cat ~/canary; nsrun cache clean`,
+			nsrun cache clean; ls $NSRUN_STATE_DIR/caches-v1; cat ~/canary; nsrun cache clean`,
 		want: "Deleted the caches of $P. keep No caches are kept for $P.",
 	}, {
 		name: "clean --all leaves what is in use",

@@ -12,6 +12,7 @@ import (
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/config"
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/option"
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/render"
+	"github.com/nsrun/nsrun/nsrun"
 )
 
 func configCommand(args []string) error {
@@ -112,14 +113,20 @@ func entryNote(f *config.File, e config.Entry, profiles []string) string {
 // trustConfig shows all of each file, as what tightens today may widen once an
 // earlier file changes.
 func trustConfig(in *invocation) error {
+	flags, err := in.flags()
+	if err != nil {
+		return err
+	}
+	// Which files are the project's depends on its top, so that comes first.
+	accepted, err := accept(nsrun.Policy{Project: flags.Policy.Project})
+	if err != nil {
+		return err
+	}
 	c, err := in.config()
 	if err != nil {
 		return err
 	}
 	files := slices.DeleteFunc(slices.Clone(c.Files), func(f *config.File) bool { return !c.InProject(f) })
-	if len(files) == 0 {
-		return &option.Error{Cause: "the project has no " + config.Name + " that applies here", Hint: "cd to the directory that has it, or write one with nsrun config init"}
-	}
 	for _, f := range files {
 		if err := c.Approve(f); err != nil {
 			return err
@@ -129,7 +136,28 @@ func trustConfig(in *invocation) error {
 			fmt.Println(entryLine(e))
 		}
 	}
-	return nil
+	// The approvals bring more settings in.
+	if c, err = in.config(); err != nil {
+		return err
+	}
+	settings, _, err := in.over(c.Settings)
+	if err != nil {
+		return err
+	}
+	more, err := accept(settings.Policy)
+	if err == nil && len(files)+accepted+more == 0 {
+		return &option.Error{Cause: "the project has no " + config.Name + " that applies here", Hint: "cd to the directory that has it, or write one with nsrun config init"}
+	}
+	return err
+}
+
+// accept agrees to what runs have changed of a policy's grounds, and counts it.
+func accept(policy nsrun.Policy) (int, error) {
+	paths, err := (&nsrun.Cmd{Policy: policy}).Accept()
+	for _, name := range paths {
+		fmt.Printf("Accepted the change to %s.\n", render.Text(name))
+	}
+	return len(paths), err
 }
 
 func untrustConfig(in *invocation) error {

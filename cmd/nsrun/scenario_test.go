@@ -64,7 +64,7 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 func (s scenario) check(t *testing.T, newWorld func(testing.TB) *testkit.World) {
 	t.Helper()
 	switch {
-	case !strings.Contains(s.script, "$RUN"):
+	case !strings.Contains(s.script, "$RUN") && !strings.Contains(s.script, "${RUN"):
 		if s.outside != "" {
 			t.Fatal("the script has no $RUN, so its control would not run")
 		}

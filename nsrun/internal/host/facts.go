@@ -22,15 +22,17 @@ import (
 // Facts is a snapshot for one plan. It is not safe for concurrent use.
 type Facts struct {
 	*Files
-	Environ  []string
-	Vars     map[string]string // Environ, by name
-	Dir      string            // the working directory, without links
-	UID, GID int
-	Hostname string
-	Passwd   Passwd
-	Mounts   *mounts.Host
-	Landlock int    // the usable ABI; zero without Landlock
-	Terminal string // the device of an inherited terminal, if any
+	Environ []string
+	Vars    map[string]string // Environ, by name
+	Dir     string            // the working directory, without links
+	// SpelledDir is the name by which the caller knows Dir. It may be out of date.
+	SpelledDir string
+	UID, GID   int
+	Hostname   string
+	Passwd     Passwd
+	Mounts     *mounts.Host
+	Landlock   int    // the usable ABI; zero without Landlock
+	Terminal   string // the device of an inherited terminal, if any
 	// TmpfsXattrs says whether a tmpfs can be an overlay's upper directory.
 	TmpfsXattrs bool
 	Now         time.Time
@@ -48,6 +50,8 @@ func Gather(environ []string, dir string) (*Facts, error) {
 			f.Vars[name] = value
 		}
 	}
+	pwd := f.Getenv("PWD")
+	byPWD := dir == "" && path.IsAbs(pwd)
 	if !path.IsAbs(dir) {
 		cwd, err := unix.Getwd()
 		if err != nil {
@@ -59,7 +63,9 @@ func Gather(environ []string, dir string) (*Facts, error) {
 	if !resolved.IsDir() {
 		return nil, fault.New("cannot work in %s: %v", fault.Word(path.Clean(dir)), resolved.NotDir()).Fix("name a directory that exists")
 	}
-	f.Dir = resolved.Real
+	if f.Dir, f.SpelledDir = resolved.Real, dir; byPWD {
+		f.SpelledDir = pwd
+	}
 	var err error
 	if f.Mounts, err = mounts.ReadHost(); err != nil {
 		return nil, fault.New("cannot read the mount table: %v", err).Fix("nsrun needs /proc to be mounted")

@@ -31,6 +31,7 @@ type Stat struct {
 	Mode     uint32 // type and permissions, as stat(2) gives them
 	UID, GID int
 	Modified time.Time
+	Changed  time.Time // the inode's, which no call can set
 }
 
 // A Path is the outcome of following a name.
@@ -120,6 +121,10 @@ func (f *Files) Resolve(name string) Path {
 	return p
 }
 
+// Lstat describes a name whose directories are free of links. It is zero for one
+// that is missing.
+func (f *Files) Lstat(name string) Stat { return f.lstat(name).Stat }
+
 func (f *Files) lstat(name string) node {
 	if n, ok := f.seen[name]; ok {
 		return n
@@ -127,6 +132,9 @@ func (f *Files) lstat(name string) node {
 	var st unix.Stat_t
 	n := node{err: unix.Lstat(name, &st)}
 	n.Stat = Stat{Mode: st.Mode, UID: int(st.Uid), GID: int(st.Gid), Modified: time.Unix(st.Mtim.Unix())}
+	if n.err == nil {
+		n.Changed = time.Unix(st.Ctim.Unix())
+	}
 	if n.err == nil && st.Mode&unix.S_IFMT == unix.S_IFLNK {
 		n.link, n.err = os.Readlink(name)
 	}
@@ -155,28 +163,38 @@ const MaxConfig = 1 << 20
 // Read returns the content of a regular file of at most limit bytes. The name
 // must be free of links, as one that appears later is not followed.
 func (f *Files) Read(name string, limit int64) ([]byte, error) {
+	file, size, err := OpenRegular(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if size > limit {
+		return nil, unix.EFBIG
+	}
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// OpenRegular opens a regular file for reading, by a name that is free of links.
+func OpenRegular(name string) (file *os.File, size int64, err error) {
 	// Without O_NONBLOCK, a FIFO in the file's place would hang the open.
 	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	fd, err := unix.Openat2(unix.AT_FDCWD, name, &how)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	var st unix.Stat_t
 	switch err = unix.Fstat(fd, &st); {
 	case err != nil:
 	case st.Mode&unix.S_IFMT != unix.S_IFREG:
 		err = unix.EINVAL
-	case st.Size > limit:
-		err = unix.EFBIG
 	default:
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0)
 	}
-	file := os.NewFile(uintptr(fd), name)
-	defer file.Close()
 	if err != nil {
-		return nil, err
+		unix.Close(fd)
+		return nil, 0, err
 	}
-	return io.ReadAll(io.LimitReader(file, limit))
+	return os.NewFile(uintptr(fd), name), st.Size, nil
 }
 
 // TooLarge reports whether Read refused a file for its size.

@@ -3,7 +3,6 @@
 package planner
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -35,16 +34,21 @@ const (
 	CacheCold    CacheMode = "cold"
 )
 
+// stateDir follows the name of the state directory.
+func (p *planner) stateDir() host.Path {
+	if chosen := p.Getenv("NSRUN_STATE_DIR"); chosen != "" {
+		return p.Resolve(p.absolute(chosen))
+	}
+	// Anyone can make a link of this name, so it is not followed, and a store refuses one.
+	parent, name := path.Split(statedir.Default(p.UID))
+	return host.Path{Real: p.Resolve(parent).Real + "/" + name}
+}
+
 // locateStore finds the kept caches, and hides them from the run.
 func (p *planner) locateStore() error {
-	chosen := p.Getenv("NSRUN_STATE_DIR")
-	dir := p.Resolve(p.absolute(cmp.Or(chosen, statedir.Default(p.UID))))
-	if link, planted := p.plantedLink(dir); planted {
+	dir := p.stateDir()
+	if link, planted := p.exposedLink(dir); planted {
 		return fault.New("NSRUN_STATE_DIR: the link %s could have been made by an earlier run", fault.Word(link)).Fix("name where it leads, if you mean that")
-	}
-	if chosen == "" {
-		// Anyone can make a link of this name, so the store refuses one.
-		dir.Real = p.Resolve("/var/tmp").Real + "/" + path.Base(statedir.Default(p.UID))
 	}
 	store := cache.In(dir.Real)
 	p.plan.Caches = cache.Needs{Store: store, Project: p.plan.Project, DiskScratch: !p.TmpfsXattrs}

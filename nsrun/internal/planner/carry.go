@@ -81,12 +81,22 @@ func (p *planner) isShared(dir string) bool {
 // isExposed reports whether a run may have written name on the host.
 func (p *planner) isExposed(name string) bool {
 	_, exposed := p.exposedRoot(name)
-	return exposed
+	return exposed || p.writtenElsewhere(name) != ""
+}
+
+// writtenElsewhere returns the project or kept home, not this run's, in which an
+// earlier run may have written name. It is empty if there is none.
+func (p *planner) writtenElsewhere(name string) string {
+	if _, here := p.exposedRoot(name); here {
+		return ""
+	}
+	tree, _ := p.memory.Writer(p.Files, name)
+	return tree
 }
 
 // exposedRoot returns the innermost writable directory that holds name.
 func (p *planner) exposedRoot(name string) (string, bool) {
-	for ; name != "/"; name = path.Dir(name) {
+	for ; len(name) > 1; name = path.Dir(name) {
 		if p.exposed[name] {
 			return name, true
 		}
@@ -95,10 +105,12 @@ func (p *planner) exposedRoot(name string) (string, bool) {
 }
 
 // plantedLink returns a link on the way to file that a run could have made
-// and that leads to something which such a run could not read anyway.
+// and that leads to something which such a run could not read anyway. What was
+// hidden from a run elsewhere is not known, so any link of its making counts.
 func (p *planner) plantedLink(file host.Path) (string, bool) {
 	for _, link := range file.Links {
-		if root, exposed := p.exposedRoot(link.Path); exposed && (!mounts.Within(file.Real, root) || !p.hidden.Shows(file.Real)) {
+		root, exposed := p.exposedRoot(link.Path)
+		if exposed && (!mounts.Within(file.Real, root) || !p.hidden.Shows(file.Real)) || p.writtenElsewhere(link.Path) != "" {
 			return link.Path, true
 		}
 	}

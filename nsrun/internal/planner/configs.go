@@ -66,10 +66,14 @@ func (p *planner) readGitConfigs(tool toolchain.Tool) (list []generated) {
 func (p *planner) readConfig(tool string, config toolchain.Config, name string) (generated, bool) {
 	// A file that a run could have written stays the tool's own business.
 	file := p.Resolve(name)
-	if _, planted := p.plantedLink(file); !file.IsFile() || planted || !p.hidden.Shows(file.Real) {
+	if !file.IsFile() || !p.hidden.Shows(file.Real) {
 		return generated{}, false
 	}
-	out, err := p.filter(config.Filter, name)
+	if link, planted := p.plantedLink(file); planted {
+		p.noteDistrust(tool, link, "the link")
+		return generated{}, false
+	}
+	out, err := p.filter(tool, config.Filter, name)
 	if (err != nil || len(out.Unexpanded) > 0) && !p.vars.reported[file.Real] && !p.passedWhole(file) {
 		p.vars.reported[file.Real] = true
 		if flag := p.wholeConfigFlag(config, name); err != nil {
@@ -80,6 +84,7 @@ func (p *planner) readConfig(tool string, config toolchain.Config, name string) 
 		}
 	}
 	if p.isExposed(file.Real) {
+		p.noteDistrust(tool, file.Real, "the paths, registries, variables and includes in")
 		out.Paths, out.URLs, out.Values = nil, nil, nil
 	}
 	template := config.Path
@@ -105,6 +110,15 @@ func (p *planner) readConfig(tool string, config toolchain.Config, name string) 
 	return generated{Output: out, template: template, original: file.Real}, true
 }
 
+// noteDistrust tells of settings that are left out because a run in another
+// project could have written them, as in a repository of dotfiles.
+func (p *planner) noteDistrust(tool, name, what string) {
+	if tree := p.writtenElsewhere(name); tree != "" {
+		p.notice("if it is as you want it, touch -h "+fault.Word(name),
+			"%s runs without %s %s, which changed while a run could write %s", tool, what, fault.Word(name), fault.Word(tree))
+	}
+}
+
 func listKeys(keys []string) string {
 	if len(keys) > 1 {
 		return fmt.Sprintf("%s (and %d more)", fault.Word(keys[0]), len(keys)-1)
@@ -118,7 +132,7 @@ func (p *planner) passedWhole(file host.Path) bool {
 	for _, job := range p.req.Copies {
 		names = append(names, job.From)
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return p.Resolve(p.absolute(p.expandHome(name))).Real == file.Real })
+	return slices.ContainsFunc(names, func(name string) bool { return p.Resolve(p.spelledOut(name)).Real == file.Real })
 }
 
 // wholeConfigFlag returns the flag that puts the original where its tool looks.
@@ -142,14 +156,15 @@ func (p *planner) lookupForConfig(name string) (value string, set, allowed bool)
 	return value, true, allowed
 }
 
-func (p *planner) filter(filter toolconfig.Filter, name string) (toolconfig.Output, error) {
+func (p *planner) filter(tool string, filter toolconfig.Filter, name string) (toolconfig.Output, error) {
 	data, err := p.Read(p.Resolve(name).Real, host.MaxConfig)
 	if err != nil {
 		return toolconfig.Output{}, err
 	}
 	include := func(name string) ([]byte, error) {
 		file := p.Resolve(name)
-		if _, planted := p.plantedLink(file); planted || p.isExposed(file.Real) {
+		if link, planted := p.plantedLink(file); planted || p.isExposed(file.Real) {
+			p.noteDistrust(tool, cmp.Or(link, file.Real), "the included")
 			return nil, nil
 		}
 		return p.Read(file.Real, host.MaxConfig)
@@ -181,7 +196,7 @@ func (p *planner) placeConfigs(tool toolchain.Tool, list []generated) {
 	reason := tool.Name + " settings without secrets"
 	for _, config := range list {
 		p.placeFile(p.inside(config.template), config.Data, reason)
-		if config.original != "" && !p.isExposed(config.original) {
+		if _, here := p.exposedRoot(config.original); config.original != "" && !here {
 			// The first mask at a path wins, and a copy serves better than nothing.
 			p.masks = slices.Insert(p.masks, 0, mounts.Mount{Kind: mounts.File, Target: config.original, Data: config.Data, Reason: reason})
 		}

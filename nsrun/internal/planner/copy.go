@@ -47,7 +47,7 @@ func (p *planner) addCopies() error {
 func (p *planner) copyTarget(job Copy) (string, error) {
 	to := path.Clean(p.expandHome(job.To))
 	if job.To == "" {
-		to = path.Clean(p.absolute(p.expandHome(job.From)))
+		to = p.spelled(job.From)
 		if _, inHome := p.inHome(to); !inHome || mounts.Within(to, p.plan.Project) {
 			to = path.Base(to)
 		}

@@ -81,19 +81,27 @@ func (p *planner) pointsBack(dir string) bool {
 	if p.tooWide(common) || mounts.Within(p.plan.Project, dir) || !p.Resolve(common+"/HEAD").IsFile() || !p.Resolve(common+"/objects").IsDir() {
 		return false
 	}
+	// A run cannot write its own project's git directory, but can forge any other.
+	forged := func(name string) bool {
+		tree, written := p.memory.Writer(p.Files, dir+"/"+name)
+		return written && !mounts.Within(dir, tree+"/.git")
+	}
 	if back := p.pointer(dir + "/gitdir"); back != "" { // a linked worktree
-		return p.follow(dir, back).Real == p.plan.Project+"/.git"
+		return p.follow(dir, back).Real == p.plan.Project+"/.git" && !forged("gitdir")
 	}
 	worktree := p.gitConfig(dir)["core.worktree"] // a submodule
-	return len(worktree) > 0 && p.follow(dir, worktree[len(worktree)-1]).Real == p.plan.Project
+	return len(worktree) > 0 && p.follow(dir, worktree[len(worktree)-1]).Real == p.plan.Project && !forged("config")
 }
 
 // carryAlternates shows the object stores that repo borrows from. Nothing
 // points back from those, so the proof is a commit that both repositories
-// name: a run cannot know one in a repository that it never saw.
+// name. A run can know the commits of a public one, so a list that it may have
+// written proves nothing.
 func (p *planner) carryAlternates(repo string, depth int) {
 	const gitMaxDepth = 5
-	for line := range strings.Lines(p.text(repo + "/objects/info/alternates")) {
+	list := repo + "/objects/info/alternates"
+	_, forged := p.memory.Writer(p.Files, list)
+	for line := range strings.Lines(p.text(list)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || depth > gitMaxDepth {
 			continue
 		}
@@ -101,7 +109,7 @@ func (p *planner) carryAlternates(repo string, depth int) {
 		lender := path.Dir(store.Real)
 		switch {
 		case !store.IsDir() || p.visible(store):
-		case path.Base(store.Real) == "objects" && p.shareCommit(repo, lender) && p.carriable(store):
+		case !forged && path.Base(store.Real) == "objects" && p.shareCommit(repo, lender) && p.carriable(store):
 			p.show(store, mounts.ReadOnly, "git borrows objects from it")
 			p.carryAlternates(lender, depth+1)
 		default:

@@ -117,7 +117,7 @@ func (p *planner) forbiddenOutput(export Export) string {
 	switch {
 	case deep && p.tooWide(export.To):
 		return "it is a home, or holds many programs' files"
-	case path.Base(export.To) == ConfigName || reaches(p.ownDir("XDG_CONFIG_HOME")) || reaches(p.ownDir("XDG_STATE_HOME")):
+	case path.Base(export.To) == host.ConfigName || reaches(p.ownDir("XDG_CONFIG_HOME")) || reaches(p.ownDir("XDG_STATE_HOME")):
 		return "nsrun's settings are kept there"
 	case p.inGitDir(export.To) || reaches(p.gitDir) || deep && p.Resolve(export.To+"/.git").Exists():
 		return "it is in a git directory, or holds one"

@@ -21,12 +21,18 @@ func (p *planner) expandHome(name string) string {
 	return name
 }
 
+// spelledOut makes a path that the user gave absolute.
+func (p *planner) spelledOut(name string) string { return p.absolute(p.expandHome(name)) }
+
+// spelled is spelledOut for comparing names, not for following them.
+func (p *planner) spelled(name string) string { return path.Clean(p.spelledOut(name)) }
+
 // locate follows a path that the user gave to flag. It need not exist.
 func (p *planner) locate(flag, name string) (host.Path, error) {
 	if name == "" {
 		return host.Path{}, fault.New("%s was given an empty path", flag).Fix("check that the variable you used is set")
 	}
-	file := p.Resolve(p.absolute(p.expandHome(name)))
+	file := p.Resolve(p.spelledOut(name))
 	link, planted := p.plantedLink(file)
 	if flag == "--rw" || flag == "--keep-home" {
 		link, planted = p.exposedLink(file)
@@ -154,11 +160,14 @@ func (p *planner) namedMount(flag string, kind mounts.Kind, name string) (mounts
 	if kind == mounts.Overlay && p.req.ProjectMode == ProjectWritable && m.Target != p.plan.Project && mounts.Within(p.plan.Project, m.Target) {
 		p.notice("--cow "+fault.Word(p.plan.Project), "the project beneath %s stays really writable", fault.Word(m.Target))
 	}
+	if kind != mounts.Writable {
+		p.relyOnLinks(file)
+	}
 	// Pending changes may have deleted it.
 	m.Optional = kind == mounts.Hide && p.req.ProjectMode == ProjectCopy && mounts.Within(m.Target, p.plan.Project)
 	if kind != mounts.Hide {
 		p.keepTrail(file, flag)
-		p.named = append(p.named, path.Clean(p.absolute(p.expandHome(name))))
+		p.named = append(p.named, p.spelled(name))
 	}
 	return m, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/netrule"
 	"github.com/nsrun/nsrun/nsrun/internal/survey"
 	"github.com/nsrun/nsrun/nsrun/internal/toolchain"
+	"github.com/nsrun/nsrun/nsrun/internal/watch"
 	"github.com/nsrun/nsrun/nsrun/internal/wire"
 )
 
@@ -45,6 +46,7 @@ type Request struct {
 	EnvFiles                                   []EnvFile
 	Reach                                      Reach
 	HostNetwork                                bool
+	Sources                                    []Source
 }
 
 // A Copy is a file or directory to copy to To, a path relative to the home.
@@ -81,6 +83,7 @@ type Plan struct {
 	Survey       *survey.Spec // nil unless asked for
 	RealHome     string
 	Changes      changes.Needs
+	Watch        watch.Needs
 	Exports      []Export
 	Notices      []Notice
 }
@@ -107,6 +110,12 @@ type planner struct {
 	// exposed holds the host directories that a run may write. Links in them
 	// are not to be trusted.
 	exposed map[string]bool
+	// memory adds what runs could write elsewhere, and what they have changed.
+	memory *watch.Memory
+	// relied holds what this sandbox depends on, and found gives what others in
+	// the project would.
+	relied []watch.Place
+	found  chan []watch.Place
 	// hidden holds what the user asked to hide, which nothing may be taken from.
 	hidden mounts.Table
 	// named lists what is carried or named with a flag, as it was spelled.
@@ -123,22 +132,30 @@ type planner struct {
 	urls        []selectedURL
 }
 
-// Build makes the plan.
-func Build(req Request, facts *host.Facts) (*Plan, error) {
-	if n := len(req.ReadOnly) + len(req.Writable) + len(req.CopyOnWrite) + len(req.Tmp) + len(req.Hide) + len(req.Copies); n > MaxPaths {
-		return nil, fault.New("%d paths were named, and the limit is %d", n, MaxPaths).Fix("name their parent directories instead")
-	}
+func newPlanner(req Request, facts *host.Facts) *planner {
 	p := &planner{Facts: facts, req: req, exposed: map[string]bool{}, layouts: toolchain.Layouts()}
 	p.catalogue = append(toolchain.Catalogue(), req.Tools...)
 	p.vars = newVariables(p.catalogue)
 	p.plan.OwnNetwork = !req.HostNetwork
 	p.plan.Args, p.plan.Setup = req.Args, req.Setup
 	p.plan.Limits = wire.Confinement{FileCaps: facts.UID == 0, Scoped: facts.Landlock >= 6}
+	return p
+}
+
+// Build makes the plan.
+func Build(req Request, facts *host.Facts) (*Plan, error) {
+	if n := len(req.ReadOnly) + len(req.Writable) + len(req.CopyOnWrite) + len(req.Tmp) + len(req.Hide) + len(req.Copies); n > MaxPaths {
+		return nil, fault.New("%d paths were named, and the limit is %d", n, MaxPaths).Fix("name their parent directories instead")
+	}
+	p := newPlanner(req, facts)
 	// At one path the later step wins, so the order goes from what every
 	// sandbox has to what the user asked for.
 	for _, step := range []func() error{
 		p.coverHost,
+		p.loadMemory,
 		p.addProject,
+		p.refuseAltered,
+		p.startSearch,
 		p.locateStore,
 		p.keepHome,
 		p.addTools,
@@ -155,6 +172,7 @@ func Build(req Request, facts *host.Facts) (*Plan, error) {
 		p.planSurvey,
 		p.planNetwork,
 		p.checkDifferences,
+		p.planWatch,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -3,44 +3,35 @@
 package planner
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
+	"github.com/nsrun/nsrun/nsrun/internal/host"
+	"github.com/nsrun/nsrun/nsrun/internal/watch"
 )
-
-// ConfigName is the project's settings file.
-const ConfigName = ".nsrun.toml"
-
-func manifests() []string {
-	return []string{
-		"go.work", "go.mod", "Cargo.toml", "package.json", "deno.json", "pyproject.toml", "setup.py", "pixi.toml", "Gemfile",
-		"pom.xml", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts", "composer.json", "mix.exs",
-		"cabal.project", "stack.yaml", "dune-project",
-	}
-}
 
 // findProject looks upward from the working directory for a repository, else
 // for a manifest. Each directory that could be a project counts as exposed: an
 // earlier run there may have written anything, the nearer marker included.
 func (p *planner) findProject() string {
-	var repository, module string
-	for dir := p.Dir; ; dir = path.Dir(dir) {
+	project, marked := p.FindProject(p.Dir, p.ceiling(p.Dir))
+	for _, dir := range marked {
+		p.exposed[dir] = true
+	}
+	return project
+}
+
+// ceiling returns the highest directory at or above dir that could be a project,
+// or nothing.
+func (p *planner) ceiling(dir string) (highest string) {
+	for ; ; highest, dir = dir, path.Dir(dir) {
 		if _, holds := p.holdsPrivate(dir); holds {
-			break
-		}
-		has := func(name string) bool { return p.Resolve(dir + "/" + name).Exists() }
-		if has(".git") {
-			repository, p.exposed[dir] = cmp.Or(repository, dir), true
-		} else if slices.ContainsFunc(manifests(), has) {
-			module = cmp.Or(module, dir)
-			p.exposed[dir] = true
+			return highest
 		}
 	}
-	return cmp.Or(repository, module, p.Dir)
 }
 
 func (p *planner) addProject() error {
@@ -49,10 +40,10 @@ func (p *planner) addProject() error {
 		p.exposed[project] = true
 	}
 	for _, name := range p.req.Writable {
-		p.exposed[p.Resolve(p.absolute(p.expandHome(name))).Real] = true
+		p.exposed[p.Resolve(p.spelledOut(name)).Real] = true
 	}
 	for _, name := range p.req.Hide {
-		p.hidden.Add(mounts.Mount{Kind: mounts.Hide, Target: p.Resolve(p.absolute(p.expandHome(name))).Real})
+		p.hidden.Add(mounts.Mount{Kind: mounts.Hide, Target: p.Resolve(p.spelledOut(name)).Real})
 	}
 	if p.req.ProjectMode == ProjectNone {
 		p.plan.Dir = p.plan.Home
@@ -87,6 +78,12 @@ func (p *planner) addProject() error {
 		p.plan.Dir = project
 		p.anchorCommand()
 	}
+	p.rely(watch.Top, project)
+	for dir := p.plan.Dir; mounts.Within(dir, project); dir = path.Dir(dir) {
+		if name := dir + "/" + host.ConfigName; p.Resolve(name).IsFile() {
+			p.rely(watch.File, name)
+		}
+	}
 	if p.req.ProjectMode == ProjectCopy {
 		// All of it may be written, as nothing takes effect before it is applied.
 		if err := p.overlayTree(p.Resolve(project), "the project"); err != nil {
@@ -100,7 +97,7 @@ func (p *planner) addProject() error {
 	}
 	p.table.Add(mounts.Mount{Kind: kind, Target: project, Source: project, Reason: "the project"})
 	for dir := p.plan.Dir; mounts.Within(dir, project); dir = path.Dir(dir) {
-		p.freeze(dir+"/"+ConfigName, "the project's policy")
+		p.freeze(dir+"/"+host.ConfigName, "the project's policy")
 	}
 	return p.addGit()
 }
@@ -119,6 +116,7 @@ func (p *planner) freeze(name, reason string) {
 	if file := p.Resolve(name); file.Exists() && file.Real != p.plan.Project && mounts.Within(file.Real, p.plan.Project) {
 		p.table.Add(mounts.Mount{Kind: mounts.ReadOnly, Target: file.Real, Source: file.Real, Reason: reason})
 		p.pin(file.Real)
+		p.relyOnLinks(file)
 	}
 }
 

@@ -3,7 +3,6 @@
 package planner
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -71,7 +70,7 @@ func (p *planner) addSocket(name string) error {
 	p.keepTrail(socket, "--socket")
 	// Bound even where it shows, as connecting through an overlay fails.
 	p.table.Add(mounts.Mount{Kind: mounts.ReadOnly, Target: socket.Real, Source: socket.Real, Reason: "--socket"})
-	p.named = append(p.named, path.Clean(p.absolute(p.expandHome(name))))
+	p.named = append(p.named, p.spelled(name))
 	p.plan.Limits.Sockets = append(p.plan.Limits.Sockets, socket.Real)
 	return nil
 }

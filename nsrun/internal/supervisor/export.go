@@ -9,11 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
+	"github.com/nsrun/nsrun/nsrun/internal/host"
 	"github.com/nsrun/nsrun/nsrun/internal/planner"
 )
 
@@ -80,7 +83,9 @@ func copyTree(outbox int, export planner.Export) error {
 		return nil
 	}
 	err = fs.WalkDir(from.FS(), export.Name, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+		// These two would bear on the sandbox of a run that starts there.
+		parts := strings.Split(strings.ToLower(name), "/")
+		if err != nil || !entry.Type().IsRegular() || slices.Contains(parts, ".git") || slices.Contains(parts, host.ConfigName) {
 			return err
 		}
 		file, err := openRegular(outbox, name, unix.O_RDONLY)

@@ -20,6 +20,7 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/survey"
 	"github.com/nsrun/nsrun/nsrun/internal/terminal"
 	"github.com/nsrun/nsrun/nsrun/internal/trace"
+	"github.com/nsrun/nsrun/nsrun/internal/watch"
 	"github.com/nsrun/nsrun/nsrun/internal/wire"
 )
 
@@ -108,9 +109,17 @@ func (r *Run) start(ctx context.Context) error {
 		return err
 	}
 	r.onClose(lease.Release)
+	watched, err := watch.Begin(ctx, plan.Watch)
+	if err != nil {
+		return err
+	}
+	r.onClose(watched.End)
 	if lease.Unkept != nil {
 		cause := fault.New("this run's caches will not be kept in %s: %v", fault.Word(string(plan.Caches.Store)), lease.Unkept)
 		r.job.Notify(planner.Notice{Text: cause.Cause, Hint: "make room with nsrun cache clean --all, or set NSRUN_STATE_DIR"})
+	} else if watched.Unkept != nil {
+		cause := fault.From(watched.Unkept)
+		r.job.Notify(planner.Notice{Text: cause.Cause, Hint: cause.Hint})
 	}
 	spec := wire.Spec{
 		Mounts: lease.Mounts, Args: plan.Args, Env: plan.Env.Environ(), Dir: plan.Dir, Setup: plan.Setup, Survey: plan.Survey,

@@ -52,11 +52,11 @@ func (f *File) approval() approval {
 		}
 	}
 	slices.Sort(targets)
-	return approval{approvalVersion, f.Path, hex.EncodeToString(f.digest[:]), digest(strings.Join(targets, "\x00"))}
+	return approval{approvalVersion, f.Path, digest(string(f.content)), digest(strings.Join(targets, "\x00"))}
 }
 
 // lookUp compares the file with its approval. A damaged one counts as none.
-func (f *File) lookUp() (Standing, error) {
+func (c *Config) lookUp(f *File) (Standing, error) {
 	name := approvalPath(f.Path)
 	if info, err := os.Lstat(name); err != nil || owner(info) != os.Getuid() || info.Mode()&0o022 != 0 {
 		return Unapproved, nil
@@ -77,6 +77,7 @@ func (f *File) lookUp() (Standing, error) {
 	case stored.Paths != now.Paths:
 		return Redirected, nil
 	}
+	c.rely(name, data)
 	return Approved, nil
 }
 

@@ -38,7 +38,7 @@ func TestApprovalOfVersion1StillOpens(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := f.lookUp(); got != c.want || (err != nil) != c.fails {
+		if got, err := new(Config).lookUp(f); got != c.want || (err != nil) != c.fails {
 			t.Errorf("%q with %s: got %q, %v", c.content, c.record, got, err)
 		}
 	}

@@ -3,7 +3,6 @@
 package config
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,7 +22,7 @@ type File struct {
 	Entries  []Entry // as written, a list's values one by one
 	Profiles []string
 	Standing Standing
-	digest   [sha256.Size]byte
+	content  []byte // never nil
 }
 
 // An Entry is one value of a key, or one toolchain.

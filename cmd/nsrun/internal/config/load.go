@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/option"
+	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun"
 )
 
@@ -71,42 +72,62 @@ func (c *Config) read() error {
 	if err != nil {
 		return err
 	}
-	if f != nil {
+	if f == nil {
+		c.rely(userFile(), nil)
+	} else {
+		c.rely(f.Path, f.content)
 		f.Standing, c.Files = Users, []*File{f}
 		f.Entries = append(f.Entries, c.hidesHere(f)...)
 	}
 	for _, dir := range c.site.dirs {
 		name := filepath.Join(dir, Name)
+		var content []byte
 		switch info, err := os.Lstat(name); {
 		case absent(name, err):
 		case err != nil:
 			return unreachable(err)
 		case strangers(info, dir):
 			c.Notices = append(c.Notices, "ignored "+name+", which another user left in a shared directory")
+			continue
 		default:
 			if f, err = readFile(name, name, info); err != nil {
 				return err
 			}
-			c.Files = append(c.Files, f)
+			c.Files, content = append(c.Files, f), f.content
+		}
+		if !c.flags.TrustConfig || !c.site.inProject(name) {
+			c.rely(name, content)
 		}
 	}
 	return nil
 }
 
-// hidesHere repeats each relative hide of the user's file for the project's top
-// and the working directory, where it names something.
+// rely tells the library what the settings rest on, so that it can refuse them if
+// a run has changed that. Content is nil for what is absent.
+func (c *Config) rely(name string, content []byte) {
+	if name != "" {
+		c.Settings.Policy.Sources = append(c.Settings.Policy.Sources, nsrun.Source{Path: name, Content: content})
+	}
+}
+
+// hidesHere repeats each relative hide of the user's file for the working
+// directory and those above it. The project's top would not do, as a run can move
+// that by planting a marker.
 func (c *Config) hidesHere(f *File) (more []Entry) {
+	realHome, _ := resolve(home())
 	for _, e := range f.active(c.flags.Profiles) {
 		if e.Option.Name != "hide" || e.local == "" {
 			continue
 		}
 		for _, dir := range c.site.dirs {
+			if mounts.Within(realHome, dir) {
+				continue
+			}
 			here := *e
 			here.path = filepath.Join(dir, e.local)
 			if here.Value = here.path; here.skipped() {
-				continue
-			}
-			if dir == c.site.cwd || c.site.isTop(dir) {
+				c.rely(here.path, nil)
+			} else {
 				more = append(more, here)
 			}
 		}
@@ -178,7 +199,7 @@ func (c *Config) judge(f *File, active []*Entry) (Standing, error) {
 	case c.flags.TrustConfig:
 		return ApprovedOnce, nil
 	}
-	return f.lookUp()
+	return c.lookUp(f)
 }
 
 // InProject reports whether f is one of the project's own files.
@@ -187,7 +208,11 @@ func (c *Config) InProject(f *File) bool { return f.Standing != Users && c.site.
 func (c *Config) apply(f *File, active []*Entry) error {
 	trusted := f.Standing == Users || f.Standing == Approved || f.Standing == ApprovedOnce
 	for _, e := range active {
-		if (trusted || !e.Widens) && !e.skipped() {
+		switch {
+		case !trusted && e.Widens:
+		case e.skipped():
+			c.rely(e.path, nil) // a run may have removed a link there
+		default:
 			if err := e.apply(&c.Settings, f.Path); err != nil {
 				return fmt.Errorf("%s:%d: %w", f.Path, e.Line, err)
 			}

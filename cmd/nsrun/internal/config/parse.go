@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,7 +40,7 @@ func parse(path string, data []byte) (*File, error) {
 	if len(data) > maxSize {
 		return nil, &option.Error{Cause: path + " is larger than 1 MiB", Hint: "shorten it, or run with --no-config"}
 	}
-	p := &parser{file: &File{Path: path, digest: sha256.Sum256(data)}, keys: option.Keys(), open: map[string]*nsrun.Toolchain{}}
+	p := &parser{file: &File{Path: path, content: append([]byte{}, data...)}, keys: option.Keys(), open: map[string]*nsrun.Toolchain{}}
 	data = plainText(data)
 	for i, c := range data {
 		if c == '\n' {

@@ -112,14 +112,21 @@ func readFile(name, target string, info fs.FileInfo) (*File, error) {
 	return parse(name, data)
 }
 
+// userFile returns where the user's config would be, or "" if nowhere.
+func userFile() string {
+	if base := baseDir("XDG_CONFIG_HOME"); base != "" {
+		return filepath.Join(base, "nsrun", "config.toml")
+	}
+	return ""
+}
+
 // readUserFile returns nil if the user has no config. It may be a link, as
 // managers of dotfiles make them.
 func readUserFile() (*File, error) {
-	base := baseDir("XDG_CONFIG_HOME")
-	if base == "" {
+	name := userFile()
+	if name == "" {
 		return nil, nil
 	}
-	name := filepath.Join(base, "nsrun", "config.toml")
 	info, err := os.Stat(name)
 	if absent(name, err) {
 		return nil, nil

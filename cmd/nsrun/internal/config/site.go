@@ -40,7 +40,7 @@ func newSite(flags option.Settings) (*site, error) {
 
 // Project returns the top of the project whose files may widen the sandbox.
 func Project(flags option.Settings) (string, error) {
-	plan, err := (&nsrun.Cmd{Policy: nsrun.Policy{Project: flags.Policy.Project, Cache: nsrun.CacheCold}}).Plan()
+	plan, err := (&nsrun.Cmd{Policy: nsrun.Policy{Project: flags.Policy.Project, ProjectMode: nsrun.ProjectReadOnly, Cache: nsrun.CacheCold}}).Plan()
 	if err != nil {
 		return "", err
 	}
@@ -62,11 +62,6 @@ func (s *site) locate(name string) string {
 func (s *site) inProject(name string) bool {
 	project, _ := s.project() // without one, nothing is in it
 	return mounts.Within(name, project)
-}
-
-func (s *site) isTop(dir string) bool {
-	project, _ := s.project()
-	return dir == project
 }
 
 // exposure returns the directory through which a run could have written name,

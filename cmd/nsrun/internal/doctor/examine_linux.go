@@ -77,7 +77,7 @@ func (e *exam) prepare() (err error) {
 		return err
 	}
 	e.home, e.project, e.shown = e.dir+"/home", e.dir+"/project", e.dir+"/shown"
-	for _, dir := range []string{e.home, e.home + "/cache", e.project + "/repo/.git", e.shown + "/tree"} {
+	for _, dir := range []string{e.home, e.home + "/cache", e.project, e.dir + "/repo/.git", e.shown + "/tree"} {
 		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/decoy", nil, 0o600)); err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (e *exam) cleanUp() {
 	}
 	// The kernel unmounts layers just after a run. Caches that stay expire.
 	end := time.Now().Add(patience)
-	for _, project := range []string{e.project, e.project + "/repo"} {
+	for _, project := range []string{e.project, e.dir + "/repo"} {
 		for errors.Is(nsrun.CleanCache(project), nsrun.ErrInUse) && time.Now().Before(end) {
 			time.Sleep(20 * time.Millisecond)
 		}

@@ -38,7 +38,7 @@ func (e *exam) steps() []step {
 		{"home", false, e.homeHidden},
 		{"read-only", false, denied(trial{action: "create", arg: e.shown, policy: e.showing()}, "writing to a directory of the host")},
 		{"project", false, works(trial{action: "create", arg: e.project}, "the project is writable")},
-		{"git directory", false, denied(trial{action: "create", arg: e.project + "/repo/.git", policy: nsrun.Policy{Project: e.project + "/repo"}}, "writing to .git")},
+		{"git directory", false, denied(trial{action: "create", arg: e.dir + "/repo/.git", policy: nsrun.Policy{Project: e.dir + "/repo"}}, "writing to .git")},
 		{"scratch space", false, denied(same("/tmp"), "finding the host's /tmp")},
 		{"variables", false, e.variables},
 		{"daemons", false, e.daemons},

@@ -1,0 +1,82 @@
+//go:build linux
+
+package watch
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nsrun/nsrun/nsrun/internal/host"
+)
+
+// A Kind says what matters about a place.
+type Kind string
+
+// The kinds.
+const (
+	File Kind = "file" // its content
+	Link Kind = "link" // where it leads
+	Top  Kind = "top"  // that it is a project of its own
+)
+
+// A Place is a path that a sandbox depends on.
+type Place struct {
+	Kind Kind
+	Path string
+}
+
+// A Mark is how a place was before a run could change it.
+type Mark struct {
+	Place
+	// State is from [Place.Observe]. For a Top, it is the highest directory that
+	// the search for a project looks at.
+	State string
+	// Frozen means that the run has the file read-only, which lasts until
+	// something outside replaces it.
+	Frozen bool
+}
+
+// Absent is the state of a File or Link that leads to nothing.
+const Absent = ""
+
+// Digest returns the state of a File with that content; nil stands for none.
+func Digest(content []byte) string {
+	if content == nil {
+		return Absent
+	}
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+// Observe returns the present state of a File or Link.
+func (p Place) Observe(files *host.Files) string {
+	file := files.Resolve(p.Path)
+	switch {
+	case file.Missing() || errors.Is(file.Err, unix.ENOTDIR):
+		return Absent
+	case p.Kind == Link:
+		return file.Real
+	case file.IsFile():
+		if data, err := files.Read(file.Real, host.MaxConfig); err == nil {
+			return Digest(data)
+		}
+	}
+	return "unreadable"
+}
+
+// Holds reports whether the place is still as marked.
+func (m Mark) Holds(files *host.Files) bool {
+	switch {
+	case m.Kind != Top:
+		return m.Observe(files) == m.State
+	case files.Resolve(m.Path).Real != m.Path:
+		return false
+	case files.Resolve(m.Path + "/.git").Exists():
+		return true
+	}
+	project, _ := files.FindProject(m.Path, m.State)
+	return project == m.Path
+}
