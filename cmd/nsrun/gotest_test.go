@@ -33,6 +33,9 @@ func TestGoTestArgumentsNeedATestBinary(t *testing.T) {
 		"a link to one":   {`ln -s /bin/sh link.test; nsrun ./link.test` + write, "ran\n"},
 		"a script":        {`printf '#!/bin/sh\nexec sh "$@"' >s.test; chmod +x s.test; nsrun ./s.test` + write, "ran\n"},
 		"left as given":   {`nsrun /bin/echo -test.trace foo`, "-test.trace foo\n"},
+		"no repository or policy is copied out": {
+			`nsrun ./sh.test -c 'cd ${1#*=} && mkdir .git && touch .git/HEAD .nsrun.toml kept' x -test.gocoverdir=$HOME/out; ls -A ~/out`, "kept\n",
+		},
 		"only corpus files are seeded": {
 			`nsrun ./sh.test -c 'cd ${1#*=} && find . -type f' x -test.fuzzcachedir=$HOME/secrets`, "./FuzzX/input\n",
 		},

@@ -68,6 +68,7 @@ func rows() map[string]row {
 		"warm":      {"warm go test -count=1 / unsandboxed", 1.05, warmTest},
 		"cold":      {"cold go build / unsandboxed", 1.10, coldBuild},
 		"scale":     {"ten times the input / once", 10, scale},
+		"index":     {"true, 100,000 files in git / empty", 1.5, indexStart},
 		"cow-start": {"cow start, 100,000 files / empty", 1.10, cowStart},
 		"cow-show":  {"changes show, 100,000 files / empty", 1.25, cowShow},
 	}

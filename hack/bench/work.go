@@ -54,9 +54,12 @@ func projects(name string) (large, empty *world) {
 	return large, empty
 }
 
-func cowStart() result {
-	large, empty := projects("start")
-	argv := []string{*binary, "--project-mode", "cow", "true"}
+func indexStart() result { return largeStart("index", *binary, "true") }
+
+func cowStart() result { return largeStart("start", *binary, "--project-mode", "cow", "true") }
+
+func largeStart(name string, argv ...string) result {
+	large, empty := projects(name)
 	return paired(*pairs, func() time.Duration { return large.run(argv...) }, func() time.Duration { return empty.run(argv...) })
 }
 
