@@ -78,6 +78,10 @@ func TestConfigApplies(t *testing.T) {
 		script: `for text in 'nested = true' '['; do put .nsrun.toml "$text"; nsrun cache clean; done`,
 		want:   "No caches are kept for $P. No caches are kept for $P.",
 	}, {
+		name:   "a flag's fault is not blamed on a file",
+		script: `put .nsrun.toml 'tmp-size = "9M"' 'hide = "tracked"'; for flag in --tmp-size=1 --hide=/; do nsrun $flag true 2>&1 | head -1 | cut -d' ' -f2; done`,
+		want:   "--tmp-size --hide",
+	}, {
 		name:   "approvals are private",
 		script: `umask 0; put .nsrun.toml 'nested = true'; trust; cd ~/.local/state; stat -c %a nsrun nsrun/* nsrun/*/*`,
 		want:   "700 700 600",
@@ -146,6 +150,9 @@ func TestConfigRefusals(t *testing.T) {
 		{"wrong type", write(`nested = "yes"`), ":1: nested takes true or false", "nested = true"},
 		{"unquoted value", write(`env = [A=decoy-secret]`), ".nsrun.toml:1: ", "TOML"},
 		{"newer version", write(`novelty = 1\nversion = 2`), ":2: the file has version 2", "upgrade"},
+		{"value out of range", write(`timeout = 9\nmax-procs = 99999999`), "$P/.nsrun.toml:2: --max-procs 99999999 is out of range", "at most"},
+		{"path that cannot serve", write(`hide = [\n"tracked",\n"/",\n".git"]`), "$P/.nsrun.toml:3: --hide /: ", "beneath"},
+		{"missing path", `printf 'ro = ["a b", "."]' >.nsrun.toml; nsrun --trust-config explain`, "$P/.nsrun.toml:1: --ro ", "check the path"},
 		{"unknown profile", `printf '[profile.ci]\n[profile.dev]' >.nsrun.toml; nsrun --profile cj $CMD`, `no profile "cj"`, "ci, dev"},
 		{"profile without config", `nsrun --no-config --profile ci $CMD`, "contradicts", "drop"},
 		{"link", `: >a; ln -s a .nsrun.toml; nsrun $CMD`, "symbolic link", "--no-config"},

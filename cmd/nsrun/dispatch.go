@@ -19,7 +19,7 @@ type subcommand struct {
 
 func subcommands() []subcommand {
 	return []subcommand{
-		{"config", "init | show | trust | untrust", "write .nsrun.toml, show each setting and its source, or approve what the file asks for", configCommand},
+		{"config", "init | show | trust | untrust", "write .nsrun.toml, show each setting and its source, or approve what the file asks for and what a run changed", configCommand},
 		{"explain", "[--json] [flags] [COMMAND]", "show every mount, variable and network rule with its reason; run nothing", explainCommand},
 		{"doctor", "[--json]", "try each step of a sandbox on this host, and give the fix for what fails", doctorCommand},
 		{"oci", "[--bundle DIR] [flags] COMMAND", "write the sandbox as a bundle for runc, by default in ./nsrun-bundle", ociCommand},
@@ -49,7 +49,7 @@ func dispatch(args []string) error {
 			return sub.run(slices.Concat(args[:len(args)-len(in.args)], in.args[1:]))
 		}
 	}
-	return run(in)
+	return in.perform(run)
 }
 
 // A verb is the second word of a subcommand.

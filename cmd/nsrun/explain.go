@@ -5,21 +5,14 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/nsrun/nsrun/cmd/nsrun/internal/option"
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/render"
 	"github.com/nsrun/nsrun/nsrun"
 )
 
-func explainCommand(args []string) error {
-	in, err := parse(args, withSwitches("json"))
-	if err != nil {
-		return err
-	} else if in.wantsHelp() {
-		return printHelp(os.Stdout)
-	}
-	settings, command, err := in.settings()
-	if err != nil {
-		return err
-	}
+func explainCommand(args []string) error { return runJob(args, withSwitches("json"), explain) }
+
+func explain(in *invocation, settings option.Settings, command []string) error {
 	plan, err := (&nsrun.Cmd{Args: command, Policy: settings.Policy}).Plan()
 	if err != nil {
 		return err

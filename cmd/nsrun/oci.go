@@ -10,16 +10,10 @@ import (
 )
 
 func ociCommand(args []string) error {
-	in, err := parse(args, append(option.All(), option.Option{Name: "bundle", Arg: "DIR"}))
-	if err != nil {
-		return err
-	} else if in.wantsHelp() {
-		return printHelp(os.Stdout)
-	}
-	settings, command, err := in.settings()
-	if err != nil {
-		return err
-	}
+	return runJob(args, append(option.All(), option.Option{Name: "bundle", Arg: "DIR"}), exportBundle)
+}
+
+func exportBundle(in *invocation, settings option.Settings, command []string) error {
 	dir := "nsrun-bundle"
 	for _, u := range in.uses {
 		if u.option.Name == "bundle" {

@@ -166,3 +166,11 @@ func TestTrace(t *testing.T) {
 		{name: "it enforces nothing and changes no status", script: `nsrun --trace sh -c 'echo new >f; cat f; exit 3'; echo $?`, want: "new 3"},
 	})
 }
+
+func TestExplainTellsOfRemovedCredentials(t *testing.T) {
+	runScenarios(t, []scenario{{
+		name:   "unless the variable is passed by name",
+		script: `export HTTPS_PROXY=http://me:decoy@127.0.0.1:1; for flag in --quiet --env=HTTPS_PROXY; do nsrun explain $flag | grep -c 'HTTPS_PROXY.*without its credentials'; done`,
+		want:   "1 0",
+	}})
+}

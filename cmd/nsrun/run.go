@@ -11,11 +11,7 @@ import (
 )
 
 // run is the main job: it runs the command in the foreground.
-func run(in *invocation) error {
-	settings, args, err := in.settings()
-	if err != nil {
-		return err
-	}
+func run(_ *invocation, settings option.Settings, args []string) (err error) {
 	if len(args) == 0 {
 		return &option.Error{Cause: "no command given", Hint: "try nsrun go test ./... or nsrun help"}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/config"
@@ -11,23 +12,42 @@ import (
 	"github.com/nsrun/nsrun/nsrun"
 )
 
-// settings adds up the config files and then the flags, and returns the
-// command. It fails if a file awaits approval.
-func (in *invocation) settings() (option.Settings, []string, error) {
+// A job is what to do with a sandbox's settings and its command.
+type job func(in *invocation, settings option.Settings, command []string) error
+
+// runJob parses a subcommand that takes the sandbox's options and a command.
+func runJob(args []string, options []option.Option, do job) error {
+	in, err := parse(args, options)
+	if err != nil {
+		return err
+	} else if in.wantsHelp() {
+		return printHelp(os.Stdout)
+	}
+	return in.perform(do)
+}
+
+// perform adds up the config files and then the flags, and does the job. It
+// fails if a file awaits approval.
+func (in *invocation) perform(do job) error {
 	c, err := in.config()
 	if err == nil {
 		err = demandApproval(c)
 	}
 	if err != nil {
-		return option.Settings{}, nil, err
+		return err
 	}
-	s, args, err := in.over(c.Settings)
+	s, command, err := in.over(c.Settings)
+	if err != nil {
+		return err
+	}
 	if !s.Quiet {
 		for _, text := range c.Notices {
 			render.Notice(os.Stderr, text, "")
 		}
 	}
-	return s, args, err
+	return c.Attribute(do(in, s, command), func(name string) bool {
+		return slices.ContainsFunc(in.uses, func(u use) bool { return u.option.Name == name })
+	})
 }
 
 // flags returns what the flags alone add up to.

@@ -72,6 +72,7 @@ func losses(plan *nsrun.Plan, p nsrun.Policy) (lost []string) {
 	add(true, "Landlock: only the host's sockets that are bound now are masked, and signals are not scoped")
 	add(p.Network == nsrun.NetworkHost, "the protection of abstract sockets, which --net host shares")
 	add(true, "the checks at each start: paths are as they are now, and runc follows links planted later")
+	add(has(func(m mounts.Mount) bool { return m.Kind == mounts.Writable && !m.Owned }), "the record of what a run changes: later runs take its changes for yours")
 	add(true, "nsrun's init: the command is process 1, and outlives a runc that is killed")
 	add(p.Network == "", "outbound network: there is only a loopback, as with --net none")
 	add(has(func(m mounts.Mount) bool { return m.Owned && m.Kind != mounts.Tmpfs }), "warm, kept caches: each is empty or read-only")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/nsrun/nsrun/mounts"
@@ -59,6 +60,9 @@ func Explain(policy nsrun.Policy, plan *nsrun.Plan) Explanation {
 		e.Mounts = append(e.Mounts, explainedMount{m.Kind, m.Target, m.Source, m.Reason})
 	}
 	for _, v := range plan.Env.Vars {
+		if slices.Contains(plan.Env.Scrubbed, v.Name) {
+			v.Reason += "; without its credentials"
+		}
 		e.Variables = append(e.Variables, explainedVariable{v.Name, v.Reason})
 	}
 	for _, rule := range plan.Network {
