@@ -41,6 +41,13 @@ func TestKeptHome(t *testing.T) {
 				` + keep + `git config --global user.name Own; git config --global user.name Newer; ` + keep + `git config user.name`,
 			want: "Real New Own",
 		},
+		{
+			name: "one with a ledger of version 1 opens whole",
+			script: `mkdir -p ~/kept/home; cd ~/kept/home; echo login >token; printf old >.gitconfig; printf changed >.npmrc; ln -s /old link
+				echo '{"version":1,"seeds":{".gitconfig":"file:cba06b5736faf67e54b07b561eae9439",".npmrc":"file:cba06b5736faf67e54b07b561eae9439","link":"link:6d69407ea481e45e054ea55374a52fdb"}}' >.nsrun-seeds.json
+				cd "$P"; ` + keep + `sh -c 'cd; git config user.name; cat token .npmrc; test -L link || echo " gone"'`,
+			want: "Real login changed gone",
+		},
 		{name: "a flag's link goes with the flag", script: `mkdir ~/data; ` + keep + `--ro ~/data sh -c 'test -L ~/data && echo linked'; ` + keep + `sh -c 'mkdir ~/data && echo free'`, want: "linked free"},
 		{
 			name: "links that a run plants widen nothing",

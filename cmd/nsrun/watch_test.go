@@ -197,6 +197,12 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 			nsrun probe read ~/kept/login`,
 		want: "ENOENT", outside: "decoy",
 	}, {
+		name: "a submodule's git directory in a kept home",
+		script: `rm -rf .git; mkdir ~/kept; echo decoy >~/kept/login
+			${RUN:+nsrun --keep-home ~/kept} sh -c 'echo "gitdir: $1" >.git; test -z "$NSRUN" && cd "$1" || cd; mkdir objects; touch HEAD; git config -f config core.worktree "$OLDPWD"' _ ~/kept
+			nsrun probe read ~/kept/login`,
+		want: "ENOENT", outside: "decoy",
+	}, {
 		name: "borrowing the objects of a repository whose commit it knows",
 		script: `id=$(git rev-parse HEAD); echo decoy >.git/objects/private; ` + next + `
 			$RUN sh -c 'mkdir -p .git/objects/info; echo "$1/.git/objects" >.git/objects/info/alternates; echo "$2" >.git/packed-refs' _ "$P" $id
