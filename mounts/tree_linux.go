@@ -112,7 +112,7 @@ func (t *Tree) Enter(list []Mount) error {
 // has gone, or an entry that something in a kept directory is in the way of.
 func (t *Tree) tolerates(m Mount, err error) bool {
 	inKept := slices.ContainsFunc(t.kept, func(dir string) bool { return Within(m.Target, dir) })
-	return m.Optional && errors.Is(err, unix.ENOENT) || m.entry() && inKept && (errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR))
+	return m.Optional && (errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)) || m.entry() && inKept && (errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR))
 }
 
 func (t *Tree) seal(path string) error {

@@ -39,13 +39,3 @@ func (c *Cmd) Plan() (*Plan, error) {
 	plan, err := c.describe()
 	return plan, startError(err)
 }
-
-// Accept is the user's consent to changes that stop the command from starting,
-// because they would alter its sandbox and were made while a run could write: to
-// one of [Policy.Sources], to a link in a path that the policy protects, or to
-// what marks the project's top. It returns their paths. It runs nothing, and Args
-// may be empty.
-func (c *Cmd) Accept() (paths []string, err error) {
-	paths, err = c.accept()
-	return paths, startError(err)
-}

@@ -47,25 +47,3 @@ func (c *Cmd) describe() (*Plan, error) {
 	}
 	return plan, nil
 }
-
-func (c *Cmd) accept() (paths []string, err error) {
-	req, err := c.Policy.request(c.Args)
-	if err != nil {
-		return nil, err
-	}
-	facts, err := c.facts()
-	if err != nil {
-		return nil, err
-	}
-	accepted, err := planner.Accept(req, facts)
-	if err == nil {
-		err = accepted.Store.Accept(c.context(), accepted.Marks, accepted.Learn)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range accepted.Marks {
-		paths = append(paths, m.Path)
-	}
-	return paths, nil
-}

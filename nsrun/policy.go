@@ -83,12 +83,12 @@ type Policy struct {
 	IgnoreLeaks []string
 
 	// Sources are the files that this policy was read from, and the places where
-	// one was looked for in vain. If one changed while a run could write it, the
-	// command does not start until it is as before or [Cmd.Accept] is called.
+	// one was looked for in vain. The command does not start if one is no longer as
+	// it was read, or is among the [Cmd.Alterations].
 	Sources []Source
 }
 
-// A Source is a file of at most 1 MiB that bears on a policy.
+// A Source is a regular file of at most 1 MiB that bears on a policy.
 type Source struct {
 	Path string
 	// Content is what was read. Nil means that there was no file.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
+	"github.com/nsrun/nsrun/nsrun/internal/host"
 	"github.com/nsrun/nsrun/nsrun/internal/planner"
 )
 
@@ -44,6 +45,7 @@ func (p Policy) request(args []string) (planner.Request, error) {
 		reachErr,
 		p.checkProject(),
 		p.checkEnv(),
+		p.checkSources(),
 		checkArgs(args),
 	)
 }
@@ -74,6 +76,15 @@ func (p Policy) checkEnv() error {
 	for _, edit := range p.Env {
 		if err := edit.Validate(); err != nil {
 			return fault.New("%v", err).Fix("write NAME, 'PREFIX_*' or NAME=VALUE")
+		}
+	}
+	return nil
+}
+
+func (p Policy) checkSources() error {
+	for _, source := range p.Sources {
+		if len(source.Content) > host.MaxConfig {
+			return fault.New("the policy's source %s is larger than 1 MiB", fault.Word(source.Path)).Fix("shorten it")
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package nsrun_test
 import (
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,10 +18,10 @@ func TestHarnessProtectsItsOwnPolicyFile(t *testing.T) {
 		cmd.Policy.Sources = []nsrun.Source{{Path: "harness.json", Content: []byte(read)}}
 		return cmd
 	}
-	refused := func(cmd *nsrun.Cmd) {
+	refused := func(cmd *nsrun.Cmd, cause string) {
 		t.Helper()
-		if start, ok := errors.AsType[*nsrun.StartError](cmd.Run()); !ok || !strings.Contains(start.Error(), "harness.json changed") {
-			t.Fatalf("got %v", start)
+		if start, ok := errors.AsType[*nsrun.StartError](cmd.Run()); !ok || !strings.Contains(start.Error(), "harness.json "+cause) {
+			t.Fatalf("want %q, got %v", cause, start)
 		}
 		if _, err := os.Stat(w.Project + "/ran"); err == nil {
 			t.Fatal("the command ran")
@@ -31,13 +30,26 @@ func TestHarnessProtectsItsOwnPolicyFile(t *testing.T) {
 	if err := command("printf loose >harness.json", "strict").Run(); err != nil {
 		t.Fatal(err)
 	}
-	refused(command("touch ran", "loose"))
-	// As if a run had put it back just after the harness read it.
+	refused(command("touch ran", "loose"), "changed")
+	refused(command("touch ran", strings.Repeat("x", 1<<20+1)), "is larger")
+	// As if a run had put it back just after the harness read it, or missed it.
 	w.Write("harness.json", "strict")
-	refused(command("touch ran", "loose"))
+	refused(command("touch ran", "loose"), "is no longer")
+	missed := command("touch ran", "")
+	missed.Policy.Sources[0].Content = nil
+	refused(missed, "is no longer")
 	w.Write("harness.json", "loose")
-	if paths, err := command("", "loose").Accept(); err != nil || !slices.Equal(paths, []string{w.Project + "/harness.json"}) {
-		t.Fatalf("accepted %q, %v", paths, err)
+	cmd := command("", "loose")
+	list, err := cmd.Alterations()
+	if err != nil || len(list) != 1 || list[0].Path != w.Project+"/harness.json" {
+		t.Fatalf("alterations: %+v, %v", list, err)
+	}
+	if err := cmd.Accept(); err != nil {
+		t.Fatal(err)
+	}
+	refused(command("touch ran", "loose"), "changed")
+	if err := cmd.Accept(list...); err != nil {
+		t.Fatal(err)
 	}
 	if out, err := command("echo ran", "loose").Output(); err != nil || string(out) != "ran\n" {
 		t.Errorf("got %q, %v", out, err)

@@ -18,10 +18,11 @@ func (*Cmd) wait() error           { return errUnsupported }
 func (*Cmd) signal(syscall.Signal) {}
 func raise(syscall.Signal)         {}
 
-func (*Cmd) describe() (*Plan, error)  { return nil, errUnsupported }
-func (*Cmd) accept() ([]string, error) { return nil, errUnsupported }
-func listCaches() ([]Cache, error)     { return nil, errUnsupported }
-func cleanCache(string) error          { return errUnsupported }
+func (*Cmd) describe() (*Plan, error)           { return nil, errUnsupported }
+func (*Cmd) alterations() ([]Alteration, error) { return nil, errUnsupported }
+func (*Cmd) accept([]Alteration) error          { return errUnsupported }
+func listCaches() ([]Cache, error)              { return nil, errUnsupported }
+func cleanCache(string) error                   { return errUnsupported }
 
 type changeSet struct{}
 

@@ -118,7 +118,7 @@ func trustConfig(in *invocation) error {
 		return err
 	}
 	// Which files are the project's depends on its top, so that comes first.
-	accepted, err := accept(nsrun.Policy{Project: flags.Policy.Project})
+	accepted, err := accept(nsrun.Policy{Project: flags.Policy.Project}, nil)
 	if err != nil {
 		return err
 	}
@@ -132,9 +132,7 @@ func trustConfig(in *invocation) error {
 			return err
 		}
 		fmt.Printf("Approved %s:\n", render.Text(f.Path))
-		for _, e := range f.Entries {
-			fmt.Println(entryLine(e))
-		}
+		printEntries(f)
 	}
 	// The approvals bring more settings in.
 	if c, err = in.config(); err != nil {
@@ -144,7 +142,7 @@ func trustConfig(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	more, err := accept(settings.Policy)
+	more, err := accept(settings.Policy, slices.DeleteFunc(c.Files, c.InProject))
 	if err == nil && len(files)+accepted+more == 0 {
 		return &option.Error{Cause: "the project has no " + config.Name + " that applies here", Hint: "cd to the directory that has it, or write one with nsrun config init"}
 	}
@@ -152,12 +150,29 @@ func trustConfig(in *invocation) error {
 }
 
 // accept agrees to what runs have changed of a policy's grounds, and counts it.
-func accept(policy nsrun.Policy) (int, error) {
-	paths, err := (&nsrun.Cmd{Policy: policy}).Accept()
-	for _, name := range paths {
-		fmt.Printf("Accepted the change to %s.\n", render.Text(name))
+// If that is one of the files, it shows what the file now says.
+func accept(policy nsrun.Policy, files []*config.File) (int, error) {
+	cmd := &nsrun.Cmd{Policy: policy}
+	list, err := cmd.Alterations()
+	if err == nil {
+		err = cmd.Accept(list...)
 	}
-	return len(paths), err
+	if err != nil {
+		return 0, err
+	}
+	for _, a := range list {
+		fmt.Printf("Accepted that %s.\n", render.Text(a.Text))
+		if i := slices.IndexFunc(files, func(f *config.File) bool { return f.Path == a.Path }); i >= 0 {
+			printEntries(files[i])
+		}
+	}
+	return len(list), nil
+}
+
+func printEntries(f *config.File) {
+	for _, e := range f.Entries {
+		fmt.Println(entryLine(e))
+	}
 }
 
 func untrustConfig(in *invocation) error {

@@ -117,6 +117,11 @@ func demandApproval(c *config.Config) error {
 	if len(pending) == 0 {
 		return nil
 	}
+	// Trusting accepts these too. If they cannot be listed, it fails as well.
+	altered, _ := (&nsrun.Cmd{Policy: c.Settings.Policy}).Alterations()
+	for _, a := range altered {
+		pending = append(pending, a.Text)
+	}
 	return &option.Error{
 		Cause: strings.Join(pending, "; "),
 		Hint:  "an earlier run could have written this; if you agree to it, run nsrun config trust. In CI, add --trust-config",

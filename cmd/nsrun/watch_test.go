@@ -48,6 +48,33 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 		script: `crowd; strict ` + deep + `; git add a; $RUN rm ` + deep + `/.nsrun.toml; cd ` + deep + `; can`,
 		want:   "125", outside: "writes",
 	}, {
+		name:   "in a large project, if a split index has it",
+		script: `crowd; strict ` + deep + `; git add a; git update-index --split-index; $RUN rm ` + deep + `/.nsrun.toml; cd ` + deep + `; can`,
+		want:   "125", outside: "writes",
+	}, {
+		name:   "that the user adds meanwhile",
+		script: `hold 'rm .nsrun.toml; touch done; read -r _'; strict .; can; echo >"$OUT/go"; until test -e done; do later; done; can; release; can; trust; can`,
+		want:   "cannot 125 125 writes",
+	}, {
+		name:   "that the user adds and trusts meanwhile, further down",
+		script: `hold 'rm sub/.nsrun.toml'; strict sub; cd sub; trust; release; can`,
+		want:   "125",
+	}, {
+		name: "by moving it away until the record is pruned",
+		script: `strict sub; (cd sub; can); $RUN sh -c 'mv sub .old; for i in $(seq 50); do d=$(printf %0200d $i); mkdir $d; touch $d/.nsrun.toml; done'
+			nsrun true; nsrun true; nsrun sh -c 'rm .old/.nsrun.toml; mv .old sub'; cd sub; can`,
+		want: "cannot 125", outside: "cannot writes",
+	}, {
+		name: "through a hard link, and then have nsrun killed",
+		script: `mkdir sub; put sub/.nsrun.toml 'hide = "../tracked"'; nsrun ln sub/.nsrun.toml other; cd sub
+			hold ': >../other; touch done; sleep 60'; echo >"$OUT/go"; until test -e done; do later; done; kill -9 $held; wait; can`,
+		want: "125",
+	}, {
+		name: "unseen, beside a request for approval",
+		script: `ln -s "$P/config.toml" $mine; nsrun --no-config sh -c 'echo "ro = \"~/data\"" >config.toml'; mkdir ../next; cd ../next; put .nsrun.toml 'env = "A"'
+			nsrun true 2>&1 | grep -c 'config.toml appeared'; nsrun config trust | grep -c "ro = .$HOME/data"`,
+		want: "1 1",
+	}, {
 		name: "in a large project's submodule",
 		script: `crowd; git clone -q . a/b/sub; strict a/b/sub; git add a/b/sub 2>/dev/null
 			$RUN rm a/b/sub/.nsrun.toml; cd a/b/sub; can`,
@@ -120,8 +147,13 @@ func TestRunCannotRedirectAProtection(t *testing.T) {
 	}, {
 		name: "a flag, from a run without it",
 		script: `mkdir a b; ln -s a link; nsrun --ro link true; $RUN ln -sfn b link; can; nsrun --ro link touch a/x; echo $?
-			nsrun config trust; nsrun --ro link touch a/x; echo $?`,
-		want: "writes 125 Accepted the change to $P/link. 0", outside: "writes 0 0",
+			nsrun config trust --ro link; nsrun --ro link touch a/x; echo $?`,
+		want: "writes 125 Accepted that the link $P/link changed while a run could write it. 0", outside: "writes 0 0",
+	}, {
+		name: "a link in another project",
+		script: `cd "$OUT"; git init -q a; echo decoy >key; ln -s ../key a/link; touch a/empty; cd "$P"; put .nsrun.toml "hide = '$OUT/a/link'"
+			nsrun cat "$OUT/key"; (cd "$OUT/a"; $RUN ln -sfn empty link); nsrun cat "$OUT/key"; echo $?`,
+		want: "125", outside: "decoy 0",
 	}, {
 		name:   "a .git that is a link",
 		script: `mv .git real; ln -s real .git; $RUN rm .git; nsrun touch real/x; echo $?`,
@@ -155,8 +187,12 @@ func TestRunCannotEnlargeTheProject(t *testing.T) {
 		want:   "125", outside: "0",
 	}, {
 		name:   "by a link for the user to cd through",
-		script: `$RUN ln -s ~/data sub; cd sub; nsrun cat f; echo $?; cd -P .; nsrun cat f`,
-		want:   "125 data", outside: "data 0 data",
+		script: `$RUN ln -s ~/data sub; cd sub; for flag in --quiet --project=.; do nsrun $flag cat f; echo $?; done; cd -P .; nsrun cat f`,
+		want:   "125 125 data", outside: "data 0 data 0 data",
+	}, {
+		name:   "by moving a submodule away for a while",
+		script: `git clone -q . sub; git add sub 2>/dev/null; $RUN mv sub .old; nsrun true; nsrun sh -c 'mv .old sub; rm -rf sub/.git'; cd sub; ` + above,
+		want:   "125", outside: "0",
 	}})
 }
 
@@ -172,6 +208,15 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 		name:   "a link on PATH, by moving its directory",
 		script: `mkdir d; ln -s ~/data d/bin; later; $RUN mv d tools; ` + next + `PATH=$P/tools/bin:$PATH; peek`,
 		want:   "hidden", outside: "data",
+	}, {
+		name:   "a link on PATH, beneath a manifest that both projects are under",
+		script: `touch ../package.json; mv ~/data ..; $RUN ln -s ../data bin; git init -q ../next; cd ../next; PATH=$P/bin:$PATH; nsrun probe read ../data/f`,
+		want:   "ENOENT", outside: "data",
+	}, {
+		name: "the marker of an installation",
+		script: `mkdir -p bin tools/bin; echo decoy | tee .env >tools/.env; later; $RUN mkdir conda-meta tools/conda-meta; ` + next + `PATH=$P/bin:$P/tools/bin:$PATH
+			nsrun probe read "$P/.env" "$P/tools/.env"`,
+		want: "ENOENT ENOENT", outside: "decoy decoy",
 	}, {
 		name: "a link on PATH to what was hidden",
 		script: `echo decoy >.env; mkdir bin; ${RUN:+nsrun --hide .env} ln -s ../.env bin/tool; ` + next + `PATH=$P/bin:$PATH
@@ -246,6 +291,27 @@ func TestWatchingLeavesOrdinaryWorkAlone(t *testing.T) {
 		script: `nsrun true; later; ln -s ~/data bin; later; nsrun true; (cd bin; nsrun cat f); mkdir ../next; cd ../next; PATH=$P/bin:$PATH; peek`,
 		want:   "data data",
 	}, {
+		name:   "the user's link lies where runs write",
+		script: `mkdir build; ln -s ~/data build/data; later; nsrun touch build/out; cd build/data; nsrun cat f`,
+		want:   "data",
+	}, {
+		name: "a link is made the user's after a run was killed",
+		script: `ln -s ~/data bin; hold true; kill -9 $held; wait; touch -h bin; mkdir ../next; cd ../next; PATH=$P/bin:$PATH
+			peek; later; touch -h "$P/bin"; peek`,
+		want: "hidden data",
+	}, {
+		name:   "an installation that a run made serves another project",
+		script: `nsrun sh -c 'mkdir -p env/bin env/conda-meta; echo made >env/f'; mkdir ../next; cd ../next; PATH=$P/env/bin:$PATH; nsrun cat "$P/env/f"`,
+		want:   "made",
+	}, {
+		name:   "a policy is added during a run that leaves it alone",
+		script: `hold true; strict .; can; release; put .nsrun.toml 'net = "none"'; can; ` + records,
+		want:   "cannot writes 0",
+	}, {
+		name:   "nothing is at stake, and there is nowhere to record",
+		script: `touch "$OUT/file"; NSRUN_STATE_DIR=$OUT/file/state nsrun echo ran 2>&1 | grep -o -e 'cannot write the record' -e ^ran`,
+		want:   "cannot write the record ran",
+	}, {
 		name:   "a worktree is added during a run",
 		script: `hold true; git worktree add -q ../tree; release; cd ../tree; nsrun git log --format=%s`,
 		want:   "first",
@@ -267,6 +333,7 @@ func TestWatchRefusals(t *testing.T) {
 		{"explained", sub + `nsrun sh -c 'echo >>sub/.nsrun.toml'; cd sub; nsrun explain`, "$P/sub/.nsrun.toml changed while a run", "nsrun config trust"},
 		{"odd name", `d=$(printf 'a\033[2J\nb\377'); git init -q "$d"; nsrun rm -rf "$d/.git"; cd "$d"; nsrun $CMD`, "the project would be $P", "--project"},
 		{"link", `ln -s tracked link; nsrun --hide link ln -sfn . link; nsrun --hide link $CMD`, "the link $P/link changed", "lead to $P/tracked again"},
+		{"a kept home that holds the record", `NSRUN_STATE_DIR=~/kept/state nsrun --keep-home ~/kept $CMD`, "state directory", "of its own"},
 		{"nowhere to record", sub + `touch "$OUT/file"; NSRUN_STATE_DIR=$OUT/file/state nsrun --quiet $CMD`, "cannot write the record", "NSRUN_STATE_DIR"},
 	})
 }

@@ -31,6 +31,7 @@ type Stat struct {
 	Mode     uint32 // type and permissions, as stat(2) gives them
 	UID, GID int
 	Modified time.Time
+	Names    int       // its hard links
 	Changed  time.Time // the inode's, which no call can set
 }
 
@@ -131,7 +132,7 @@ func (f *Files) lstat(name string) node {
 	}
 	var st unix.Stat_t
 	n := node{err: unix.Lstat(name, &st)}
-	n.Stat = Stat{Mode: st.Mode, UID: int(st.Uid), GID: int(st.Gid), Modified: time.Unix(st.Mtim.Unix())}
+	n.Stat = Stat{Mode: st.Mode, UID: int(st.Uid), GID: int(st.Gid), Names: int(st.Nlink), Modified: time.Unix(st.Mtim.Unix())}
 	if n.err == nil {
 		n.Changed = time.Unix(st.Ctim.Unix())
 	}

@@ -66,3 +66,12 @@ func IsFull(name string) bool {
 	return unix.Statfs(name, &st) == nil &&
 		(st.Blocks > 0 && st.Bavail*uint64(st.Bsize) < leastBytes || st.Files > 0 && st.Ffree < leastInodes)
 }
+
+// Born returns when a file was created, or zero if its file system does not say.
+func Born(name string) time.Time {
+	var st unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
+		return time.Time{}
+	}
+	return time.Unix(st.Btime.Sec, int64(st.Btime.Nsec))
+}

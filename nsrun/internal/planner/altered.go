@@ -5,6 +5,7 @@ package planner
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
@@ -19,70 +20,86 @@ type Source struct {
 	Content []byte
 }
 
+// An Alteration is a change to something that the sandbox depends on, made while
+// a run could write it.
+type Alteration struct {
+	Now        watch.Mark
+	Text, Undo string
+}
+
 // refuseAltered stops a run whose sandbox an earlier run may have widened.
 func (p *planner) refuseAltered() error {
-	const accept = "if you agree to the change, run nsrun config trust"
-	for _, m := range p.memory.Marks {
-		now, altered := p.altered(m)
-		name, change := fault.Word(m.Path), "changed"
-		if now == watch.Absent {
-			change = "was removed"
-		} else if m.State == watch.Absent {
-			change = "appeared"
-		}
-		switch {
-		case !altered:
-		case m.Kind == watch.Top:
-			return fault.New("%s stopped being a project of its own while a run could change it, so the project would be %s", name, fault.Word(p.plan.Project)).
-				Fix("restore its .git or manifest, or name the project with --project; %s", accept)
-		case m.Kind == watch.Link && m.State != watch.Absent:
-			return fault.New("the link %s %s while a run could write it", name, change).Fix("make it lead to %s again; %s", fault.Word(m.State), accept)
-		default:
-			return fault.New("%s %s while a run could write it", name, change).Fix("undo that; %s", accept)
-		}
+	var texts, undo []string
+	for _, a := range p.alterations() {
+		texts, undo = append(texts, a.Text), append(undo, a.Undo)
+	}
+	if len(texts) > 0 {
+		return fault.New("%s", strings.Join(texts, "; ")).
+			Fix("%s; or, if you agree to the change, run nsrun config trust here, with the same flags", strings.Join(slices.Compact(undo), "; "))
+	}
+	if err := p.checkSources(); err != nil {
+		return err
 	}
 	return p.refusePlantedDir()
 }
 
-// altered reports whether this sandbox depends on a mark that no longer holds,
-// and returns the place's state.
-func (p *planner) altered(m watch.Mark) (now string, altered bool) {
+func (p *planner) alterations() (list []Alteration) {
+	if len(p.memory.Marks) == 0 {
+		return nil
+	}
+	sources, listed := map[string]bool{}, map[watch.Place]bool{}
+	for _, source := range p.req.Sources {
+		sources[p.spelled(source.Path)] = true
+	}
+	for _, m := range p.memory.Marks {
+		if listed[m.Place] || !p.dependsOn(m.Place, sources) || p.holds(m) {
+			continue
+		}
+		listed[m.Place], list = true, append(list, p.describe(m))
+	}
+	return list
+}
+
+func (p *planner) holds(m watch.Mark) bool {
+	if m.Kind == watch.Top {
+		return m.Holds(p.Files)
+	}
+	return p.state(m.Place) == m.State
+}
+
+func (p *planner) describe(was watch.Mark) Alteration {
+	now, name := watch.Mark{Place: was.Place, State: p.state(was.Place)}, fault.Word(was.Path)
+	change := " changed while a run could write it"
+	if now.State == watch.Absent {
+		change = " was removed while a run could write it"
+	}
+	switch {
+	case was.Kind == watch.Top:
+		text := name + " stopped being a project of its own while a run could change it, so the project would be " + fault.Word(p.plan.Project)
+		return Alteration{now, text, "restore what made it one, or name the project with --project"}
+	case was.State == watch.Absent:
+		return Alteration{now, name + " appeared while a run could write there", "remove it"}
+	case was.Kind == watch.Link:
+		return Alteration{now, "the link " + name + change, "make it lead to " + fault.Word(was.State) + " again"}
+	}
+	return Alteration{now, name + change, "put it back as it was"}
+}
+
+func (p *planner) dependsOn(place watch.Place, sources map[string]bool) bool {
 	// A shell follows its directory through a rename, and cd follows a link.
 	startsIn := func(dir string) bool {
 		return mounts.Within(p.Dir, dir) || mounts.Within(path.Clean(p.SpelledDir), dir)
 	}
-	switch m.Kind {
+	switch place.Kind {
 	case watch.Top:
-		found := p.req.Project == "" && p.plan.Project != ""
-		return m.State, found && startsIn(m.Path) && p.plan.Project != m.Path && mounts.Within(m.Path, p.plan.Project) && !m.Holds(p.Files)
+		return p.req.Project == "" && startsIn(place.Path) && place.Path != p.plan.Project && mounts.Within(place.Path, p.plan.Project)
 	case watch.File:
-		// What was read counts, as a run in progress may have put the file back since.
-		if i := slices.IndexFunc(p.req.Sources, func(s Source) bool { return p.spelled(s.Path) == m.Path }); i >= 0 {
-			now = watch.Digest(p.req.Sources[i].Content)
-			return now, now != m.State
-		}
-		if dir := path.Dir(m.Path); len(p.req.Sources) == 0 || !startsIn(dir) || mounts.Within(p.Dir, dir) {
-			return "", false
-		}
-	case watch.Link:
-		through := func(name string) bool { return p.leadsThrough(name, m.Path) }
-		depends := m.Path == p.plan.Project+"/.git" || slices.ContainsFunc(slices.Concat(p.req.Hide, p.req.ReadOnly, p.req.CopyOnWrite, p.req.Tmp), through)
-		for _, source := range p.req.Sources {
-			if !through(source.Path) {
-				continue
-			}
-			// As above: it was found, or missed, although it now is as marked.
-			if found := source.Content != nil; found != p.Resolve(p.spelledOut(source.Path)).Exists() {
-				return m.Observe(p.Files), true
-			}
-			depends = true
-		}
-		if !depends {
-			return "", false
-		}
+		return sources[place.Path] || sources[path.Join(p.Dir, path.Base(place.Path))] && startsIn(path.Dir(place.Path))
 	}
-	now = m.Observe(p.Files)
-	return now, now != m.State
+	through := func(name string) bool { return p.leadsThrough(name, place.Path) }
+	return place.Path == p.plan.Project+"/.git" ||
+		slices.ContainsFunc(p.req.Sources, func(s Source) bool { return through(s.Path) }) ||
+		slices.ContainsFunc(slices.Concat(p.req.Hide, p.req.ReadOnly, p.req.CopyOnWrite, p.req.Tmp), through)
 }
 
 // leadsThrough reports whether following name passes link, or what has replaced it.
@@ -92,15 +109,29 @@ func (p *planner) leadsThrough(name, link string) bool {
 		slices.ContainsFunc(file.Links, func(l host.Link) bool { return l.Path == link })
 }
 
-// refusePlantedDir stops a run that would have another project than the user
-// thinks, having come to it by a link that a run left.
+// checkSources defeats a run that loosens a file, and puts it back once it has
+// been read.
+func (p *planner) checkSources() error {
+	for _, source := range p.req.Sources {
+		place := watch.Place{Kind: watch.File, Path: p.spelled(source.Path)}
+		watched := source.Content != nil || p.memory.Known[place] ||
+			slices.ContainsFunc(p.Resolve(place.Path).Links, func(l host.Link) bool { return p.memory.Known[watch.Place{Kind: watch.Link, Path: l.Path}] })
+		if watched && (source.Content != nil && p.state(place) != watch.Digest(source.Content) || source.Content == nil && p.Resolve(place.Path).Exists()) {
+			return fault.New("%s is no longer as it was when the policy was read", fault.Word(place.Path)).Fix("try again")
+		}
+	}
+	return nil
+}
+
+// refusePlantedDir stops a run that starts elsewhere than the user thinks, having
+// come there by a link that a run left.
 func (p *planner) refusePlantedDir() error {
 	dir := p.Resolve(p.SpelledDir)
-	if dir.Real != p.Dir || p.req.Project != "" || p.plan.Project == "" {
+	if dir.Real != p.Dir {
 		return nil
 	}
 	for _, link := range dir.Links {
-		if tree, written := p.memory.Writer(p.Files, link.Path); written && !mounts.Within(p.plan.Project, tree) {
+		if tree := p.memory.Writer(p.Files, link.Path); tree != "" && !mounts.Within(p.Dir, tree) {
 			return fault.New("the way to the working directory leads through the link %s, which an earlier run could have made", fault.Word(link.Path)).
 				Fix("if you mean to work in %s, cd there by that name", fault.Word(p.Dir))
 		}
@@ -108,35 +139,19 @@ func (p *planner) refusePlantedDir() error {
 	return nil
 }
 
-// An Acceptance is what the store must be told so that a request can run.
-type Acceptance struct {
-	Store watch.Store
-	Marks []watch.Mark
-	Learn []watch.Place
-}
-
-// Accept finds what Build would refuse as altered, and every altered link in the
-// project, as those may be named by flags that this request lacks.
-func Accept(req Request, facts *host.Facts) (a Acceptance, err error) {
+// Review returns what Build would refuse as altered, and what the store must be
+// told for the request's sources to be watched. It needs no more of the request
+// to be in order.
+func Review(req Request, facts *host.Facts) ([]Alteration, watch.Needs, error) {
 	p := newPlanner(req, facts)
 	for _, step := range []func() error{p.coverHost, p.loadMemory} {
 		if err := step(); err != nil {
-			return a, err
+			return nil, watch.Needs{}, err
 		}
 	}
 	if p.plan.Project = p.findProject(); req.Project != "" {
 		p.plan.Project = p.Resolve(p.spelledOut(req.Project)).Real
 	}
-	for _, m := range p.memory.Marks {
-		now, altered := p.altered(m)
-		if !altered && m.Kind == watch.Link && mounts.Within(m.Path, p.plan.Project) {
-			now, altered = m.Observe(p.Files), !m.Holds(p.Files)
-		}
-		if accepted := (watch.Mark{Place: m.Place, State: now}); altered && !slices.Contains(a.Marks, accepted) {
-			a.Marks = append(a.Marks, accepted)
-		}
-	}
-	p.relyOnSources()
-	a.Store, a.Learn = p.memory.Store, p.unknown(p.relied)
-	return a, nil
+	p.planReliance()
+	return p.alterations(), p.plan.Watch, nil
 }

@@ -84,14 +84,16 @@ func (p *planner) isExposed(name string) bool {
 	return exposed || p.writtenElsewhere(name) != ""
 }
 
-// writtenElsewhere returns the project or kept home, not this run's, in which an
-// earlier run may have written name. It is empty if there is none.
+// writtenElsewhere returns the project or kept home in which an earlier run may
+// have written name. It is empty if there is none but those exposed to this run.
 func (p *planner) writtenElsewhere(name string) string {
-	if _, here := p.exposedRoot(name); here {
+	if mounts.Within(name, p.plan.Project) {
 		return ""
 	}
-	tree, _ := p.memory.Writer(p.Files, name)
-	return tree
+	if tree := p.memory.Placer(p.Files, name); !p.exposed[tree] {
+		return tree
+	}
+	return ""
 }
 
 // exposedRoot returns the innermost writable directory that holds name.

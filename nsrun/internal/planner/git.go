@@ -81,10 +81,11 @@ func (p *planner) pointsBack(dir string) bool {
 	if p.tooWide(common) || mounts.Within(p.plan.Project, dir) || !p.Resolve(common+"/HEAD").IsFile() || !p.Resolve(common+"/objects").IsDir() {
 		return false
 	}
-	// A run cannot write its own project's git directory, but can forge any other.
+	// git writes these in a project's .git while runs go on. Unless the user asks,
+	// no run can, or else all of that directory is its own work.
 	forged := func(name string) bool {
-		tree, written := p.memory.Writer(p.Files, dir+"/"+name)
-		return written && !mounts.Within(dir, tree+"/.git")
+		tree := p.memory.Writer(p.Files, dir+"/"+name)
+		return tree != "" && !mounts.Within(dir, tree+"/.git")
 	}
 	if back := p.pointer(dir + "/gitdir"); back != "" { // a linked worktree
 		return p.follow(dir, back).Real == p.plan.Project+"/.git" && !forged("gitdir")
@@ -100,7 +101,7 @@ func (p *planner) pointsBack(dir string) bool {
 func (p *planner) carryAlternates(repo string, depth int) {
 	const gitMaxDepth = 5
 	list := repo + "/objects/info/alternates"
-	_, forged := p.memory.Writer(p.Files, list)
+	forged := p.memory.Writer(p.Files, list) != ""
 	for line := range strings.Lines(p.text(list)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || depth > gitMaxDepth {
 			continue

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/nsrun/nsrun/mounts"
+	"github.com/nsrun/nsrun/nsrun/internal/fault"
+	"github.com/nsrun/nsrun/nsrun/internal/host"
 )
 
 // searchPath returns the PATH that the command will have.
@@ -105,6 +107,10 @@ func (p *planner) carryInstallation(bin string) {
 		if slices.ContainsFunc(layout.Markers, func(marker string) bool { return !p.Resolve(prefix + "/" + marker).Exists() }) {
 			continue
 		}
+		if marker := p.plantedMarker(prefix, layout.Markers); marker != "" {
+			p.notice("--ro "+fault.Word(prefix), "%s is not carried as an installation, since a run could have made %s", fault.Word(prefix), fault.Word(marker))
+			layout.Carry = nil
+		}
 		for _, part := range layout.Carry {
 			p.carry(path.Join(prefix, part), mounts.ReadOnly, layout.Name+" installation")
 		}
@@ -112,4 +118,22 @@ func (p *planner) carryInstallation(bin string) {
 			p.mask(path.Join(prefix, part), layout.Name+" credentials")
 		}
 	}
+}
+
+// plantedMarker returns a marker by which a run may have passed off one of the
+// user's directories as an installation. One that a run created whole, such as a
+// virtual environment, holds nothing that was hidden from it.
+func (p *planner) plantedMarker(prefix string, markers []string) string {
+	prefix = p.Resolve(prefix).Real
+	if p.table.Shows(prefix) {
+		return ""
+	}
+	for _, marker := range markers {
+		for name := prefix + "/" + marker; name != prefix; name = path.Dir(name) {
+			if tree := p.memory.Writer(p.Files, name); tree != "" && path.Base(name) != "bin" && (tree == prefix || !p.memory.During(tree, host.Born(prefix))) {
+				return name
+			}
+		}
+	}
+	return ""
 }

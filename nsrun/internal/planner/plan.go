@@ -110,12 +110,7 @@ type planner struct {
 	// exposed holds the host directories that a run may write. Links in them
 	// are not to be trusted.
 	exposed map[string]bool
-	// memory adds what runs could write elsewhere, and what they have changed.
-	memory *watch.Memory
-	// relied holds what this sandbox depends on, and found gives what others in
-	// the project would.
-	relied []watch.Place
-	found  chan []watch.Place
+	watching
 	// hidden holds what the user asked to hide, which nothing may be taken from.
 	hidden mounts.Table
 	// named lists what is carried or named with a flag, as it was spelled.

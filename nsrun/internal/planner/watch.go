@@ -11,15 +11,40 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/watch"
 )
 
+// watching is what planning gathers for [watch.Needs].
+type watching struct {
+	// memory tells what runs could write elsewhere, and what they have changed.
+	memory *watch.Memory
+	// relied holds what this sandbox depends on.
+	relied []watch.Place
+	// found gives what others in the project would depend on.
+	found  chan watch.Found
+	states map[watch.Place]string
+}
+
 // loadMemory comes early, since it tells which links are not to be trusted.
 func (p *planner) loadMemory() (err error) {
 	store := watch.In(p.stateDir().Real)
 	p.masks = append(p.masks, mounts.Mount{Kind: mounts.Hide, Target: string(store), Optional: true, Reason: "the record of what runs can change"})
+	p.states = map[watch.Place]string{}
 	p.memory, err = store.Load()
 	return err
 }
 
-// rely notes that this sandbox depends on a place, so that later runs watch it.
+// state looks at a place once, so that what is checked is also what is marked.
+func (p *planner) state(place watch.Place) string {
+	if place.Kind == watch.Top {
+		return p.ceiling(place.Path)
+	}
+	state, seen := p.states[place]
+	if !seen {
+		state = place.Observe(p.Files)
+		p.states[place] = state
+	}
+	return state
+}
+
+// rely notes that this sandbox depends on a place, so that other runs watch it.
 func (p *planner) rely(kind watch.Kind, name string) {
 	p.relied = append(p.relied, watch.Place{Kind: kind, Path: name})
 }
@@ -28,80 +53,84 @@ func (p *planner) rely(kind watch.Kind, name string) {
 // of its links elsewhere.
 func (p *planner) relyOnLinks(file host.Path) {
 	for _, link := range file.Links {
-		if p.isExposed(link.Path) {
+		if !mounts.Within(link.Path, "/proc") {
 			p.rely(watch.Link, link.Path)
-		}
-	}
-}
-
-func (p *planner) relyOnSources() {
-	for _, source := range p.req.Sources {
-		if source.Content != nil {
-			p.rely(watch.File, p.spelled(source.Path))
 		}
 	}
 }
 
 // startSearch looks through the project beside the rest of the planning.
 func (p *planner) startSearch() error {
-	if p.req.ProjectMode != ProjectWritable {
-		return nil
+	if p.req.ProjectMode == ProjectWritable {
+		p.found = make(chan watch.Found, 1)
+		go func(project, gitDir string) { p.found <- watch.Search(project, gitDir) }(p.plan.Project, p.gitDir)
 	}
-	p.found = make(chan []watch.Place, 1)
-	go func(project, gitDir string) { p.found <- watch.Search(project, gitDir) }(p.plan.Project, p.gitDir)
 	return nil
 }
 
 // planWatch marks each place that this run could change and another depends on.
 func (p *planner) planWatch() error {
-	needs := &p.plan.Watch
-	needs.Store, needs.Tidy = p.memory.Store, p.memory.Untidy
-	if p.req.ProjectMode == ProjectWritable {
-		needs.Trees = append(needs.Trees, p.plan.Project)
+	needs, found := &p.plan.Watch, watch.Found{}
+	if p.found != nil {
+		found, needs.Trees = <-p.found, append(needs.Trees, p.plan.Project)
 	}
 	if home := p.plan.KeptHome.Source; home != "" {
 		needs.Trees = append(needs.Trees, home)
 		p.rely(watch.Top, home)
 	}
-	p.relyOnSources()
-	var places []watch.Place
-	if p.found != nil {
-		places = <-p.found
-	}
-	for _, place := range places {
-		// Suites make and delete repositories all the time.
-		if place.Kind == watch.File {
-			p.relied = append(p.relied, place)
-		}
-	}
-	needs.Learn = p.unknown(p.relied)
+	p.relied = append(p.relied, found.Lasting...)
+	p.planReliance()
 	writable := slices.Clone(needs.Trees)
 	for _, name := range p.req.Writable {
 		writable = append(writable, p.Resolve(p.spelledOut(name)).Real)
 	}
+	inReach := func(place watch.Place) bool {
+		return slices.ContainsFunc(writable, func(tree string) bool { return mounts.Within(place.Path, tree) })
+	}
+	places := map[watch.Place]bool{}
+	for _, place := range slices.Concat(p.relied, found.Passing, p.ownPlaces()) {
+		places[place] = true
+	}
 	for place := range p.memory.Known {
-		if slices.ContainsFunc(writable, func(tree string) bool { return mounts.Within(place.Path, tree) }) {
-			places = append(places, place)
+		if inReach(place) {
+			places[place] = true
 		}
 	}
-	seen := map[watch.Place]bool{}
-	for _, place := range slices.Concat(places, p.relied, p.ownPlaces()) {
-		if !seen[place] {
-			seen[place] = true
-			p.mark(place)
-		}
+	for place := range places {
+		p.mark(place)
 	}
+	needs.Tidy = p.memory.Untidy(func(place watch.Place) bool {
+		return places[place] || inReach(place) || mounts.Within(place.Path, p.plan.Project)
+	})
 	return nil
 }
 
-func (p *planner) unknown(places []watch.Place) (unknown []watch.Place) {
-	seen := map[watch.Place]bool{}
-	for _, place := range places {
-		if !p.memory.Known[place] && !seen[place] {
-			unknown, seen[place] = append(unknown, place), true
+// planReliance makes known what this sandbox depends on: to later runs, and to
+// those that are in progress.
+func (p *planner) planReliance() {
+	for _, source := range p.req.Sources {
+		if source.Content != nil {
+			p.rely(watch.File, p.spelled(source.Path))
 		}
 	}
-	return unknown
+	needs, seen := &p.plan.Watch, map[watch.Place]bool{}
+	needs.Store, needs.Late, needs.Unclosed = p.memory.Store, map[string][]watch.Mark{}, p.memory.Unclosed
+	for _, place := range p.relied {
+		if seen[place] {
+			continue
+		}
+		if seen[place] = true; !p.memory.Known[place] {
+			needs.Learn = append(needs.Learn, place)
+		}
+		if _, marked := p.memory.StateOf(place); marked {
+			continue
+		}
+		for tree := range p.memory.TreesAbove(place.Path) {
+			if m := (watch.Mark{Place: place, State: p.state(place)}); p.holds(m) {
+				needs.Late[tree] = append(needs.Late[tree], m)
+			}
+		}
+	}
 }
 
 // ownPlaces returns the user's config and approvals. A run can get at them where
@@ -117,22 +146,20 @@ func (p *planner) ownPlaces() (places []watch.Place) {
 
 func (p *planner) mark(place watch.Place) {
 	m, file := watch.Mark{Place: place}, p.Resolve(place.Path)
-	replaceable := p.canWrite(path.Dir(file.Real))
 	relinkable := slices.ContainsFunc(file.Links, func(link host.Link) bool { return p.canWrite(path.Dir(link.Path)) })
 	switch {
-	case replaceable || relinkable:
-		m.Frozen = place.Kind == watch.File && !relinkable && !p.canWrite(file.Real)
-	case place.Kind == watch.File && p.canWrite(file.Real):
+	case relinkable, place.Kind == watch.File && p.canWrite(file.Real):
+	case p.canWrite(path.Dir(file.Real)):
+		m.Frozen = place.Kind == watch.File && file.Names == 1
 	case place.Kind != watch.Top || !p.canUnmake(place.Path):
 		return
 	}
 	// A change that is not accepted yet must not become the state to go back to.
-	if i := slices.IndexFunc(p.memory.Marks, func(old watch.Mark) bool { return old.Place == place }); i >= 0 {
-		m.State = p.memory.Marks[i].State
-	} else if place.Kind != watch.Top {
-		m.State = place.Observe(p.Files)
-	} else if m.State = p.ceiling(place.Path); !file.IsDir() || !m.Holds(p.Files) {
-		return
+	var marked bool
+	if m.State, marked = p.memory.StateOf(place); !marked {
+		if m.State = p.state(place); place.Kind == watch.Top && (!file.IsDir() || !m.Holds(p.Files)) {
+			return
+		}
 	}
 	p.plan.Watch.Marks = append(p.plan.Watch.Marks, m)
 }

@@ -117,7 +117,8 @@ func (r *Run) start(ctx context.Context) error {
 	if lease.Unkept != nil {
 		cause := fault.New("this run's caches will not be kept in %s: %v", fault.Word(string(plan.Caches.Store)), lease.Unkept)
 		r.job.Notify(planner.Notice{Text: cause.Cause, Hint: "make room with nsrun cache clean --all, or set NSRUN_STATE_DIR"})
-	} else if watched.Unkept != nil {
+	}
+	if watched.Unkept != nil {
 		cause := fault.From(watched.Unkept)
 		r.job.Notify(planner.Notice{Text: cause.Cause, Hint: cause.Hint})
 	}

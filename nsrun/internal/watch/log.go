@@ -49,9 +49,9 @@ func (l *log) rewrite(data []byte) {
 	}
 }
 
-// appendTo adds to a log that exists and is never rewritten.
-func appendTo(root *os.Root, name string, data []byte) error {
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+// appendTo adds to a log that is never rewritten.
+func appendTo(root *os.Root, name string, data []byte, flags int) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_APPEND|flags, 0o600)
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,14 @@ package watch
 
 import (
 	"errors"
-	"io"
 	"io/fs"
+	"iter"
+	"math"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,22 +26,18 @@ type Memory struct {
 	Known map[Place]bool
 	// Marks are those of runs in progress, and those that ended runs broke.
 	Marks []Mark
-	// Untidy means that some are of runs that have ended.
-	Untidy bool
+	// Unclosed has the IDs of trees that were found in use, perhaps by a run that
+	// has been killed since.
+	Unclosed []string
 
-	spans map[string][]span // by tree, as far as they were needed
-}
-
-// A record is one run's marks.
-type record struct {
-	name    string
-	marks   []Mark
-	running bool
+	records []record
+	states  map[Place]string
+	spans   map[string][]span // by tree, as far as they were needed
 }
 
 // Load reads the store and changes nothing. One that is missing is empty.
 func (s Store) Load() (*Memory, error) {
-	m := &Memory{Store: s, spans: map[string][]span{}}
+	m := &Memory{Store: s, states: map[Place]string{}, spans: map[string][]span{}}
 	root, err := statedir.Open(string(s), false)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		return m, nil
@@ -50,9 +48,15 @@ func (s Store) Load() (*Memory, error) {
 	if m.Known, err = readKnown(root); err != nil {
 		return nil, s.explain("read", err)
 	}
-	records, err := readRecords(root)
-	for _, r := range records {
-		m.Marks, m.Untidy = append(m.Marks, r.marks...), m.Untidy || !r.running
+	m.records, err = readRecords(root)
+	for _, r := range m.records {
+		m.Marks = append(m.Marks, r.marks...)
+		if id, late := strings.CutSuffix(path.Base(r.name), lateSuffix); late {
+			m.Unclosed = append(m.Unclosed, id)
+		}
+	}
+	for _, mark := range m.Marks {
+		m.states[mark.Place] = mark.State
 	}
 	return m, s.explain("read", err)
 }
@@ -65,73 +69,77 @@ func (s Store) explain(verb string, err error) error {
 		Fix("check its permissions and free space and the limit on open files, or set NSRUN_STATE_DIR")
 }
 
-func readRecords(root *os.Root) (records []record, err error) {
-	dir, err := root.Open(runsDir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(0)
-	slices.Sort(names)
-	for _, name := range names {
-		switch r, err := readRecord(root, runsDir+"/"+name); {
-		case err == nil:
-			records = append(records, r)
-		case !errors.Is(err, fs.ErrNotExist):
-			return nil, err
-		}
-	}
-	return records, err
+// StateOf returns the state in a mark for place, if there is one.
+func (m *Memory) StateOf(place Place) (state string, marked bool) {
+	state, marked = m.states[place]
+	return state, marked
 }
 
-// readRecord tries the lock first, so that an ended run's record is read whole.
-func readRecord(root *os.Root, name string) (record, error) {
-	file, err := root.Open(name)
-	if err != nil {
-		return record{}, err
+// Untidy names the ended runs that have no marks, or have one that concerns the
+// caller. Those of other projects could be on a mount that hangs.
+func (m *Memory) Untidy(concerns func(Place) bool) (names []string) {
+	for _, r := range m.records {
+		if !r.running && (len(r.marks) == 0 || slices.ContainsFunc(r.marks, func(m Mark) bool { return concerns(m.Place) })) {
+			names = append(names, r.name)
+		}
 	}
-	defer file.Close()
-	r := record{name: name, running: unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil}
-	defer func() { _ = unix.Flock(int(file.Fd()), unix.LOCK_UN) }()
-	data, err := io.ReadAll(file)
-	// A run that was killed could not look at its frozen files. A change in one is
-	// then far more likely a later checkout than that run's work.
-	r.marks = slices.DeleteFunc(parseMarks(data), func(m Mark) bool { return m.Frozen && !r.running })
-	return r, err
+	return names
 }
 
-// Writer returns the project or kept home in which a run may have written name,
-// or moved it into place. Runs cannot choose the times that this goes by.
-func (m *Memory) Writer(files *host.Files, name string) (tree string, ok bool) {
-	for tree = path.Dir(name); tree != "/" && len(m.Known) > 0; tree = path.Dir(tree) {
-		if !m.Known[Place{Top, tree}] {
-			continue
+// TreesAbove yields the known projects and kept homes that name lies beneath,
+// the nearest first.
+func (m *Memory) TreesAbove(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for tree := path.Dir(name); len(tree) > 1; tree = path.Dir(tree) {
+			if m.Known[Place{Top, tree}] && !yield(tree) {
+				return
+			}
 		}
+	}
+}
+
+// Writer returns the project or kept home in which a run may have made, changed
+// or renamed the entry name, or "". It goes by the ctime, which no run can choose.
+func (m *Memory) Writer(files *host.Files, name string) string {
+	for tree := range m.TreesAbove(name) {
+		if m.During(tree, files.Lstat(name).Changed) {
+			return tree
+		}
+	}
+	return ""
+}
+
+// Placer is Writer, but also counts a run that may have moved a directory above
+// name. That cannot be told from a run that only wrote in it.
+func (m *Memory) Placer(files *host.Files, name string) string {
+	for tree := range m.TreesAbove(name) {
 		own := files.Lstat(name).Changed
 		for at := name; at != tree && !own.IsZero(); at = path.Dir(at) {
-			changed := files.Lstat(at).Changed
-			if !changed.Before(own) && slices.ContainsFunc(m.spansOf(tree), func(s span) bool { return s.holds(changed) }) {
-				return tree, true
-			}
-			// git keeps changing its directories from outside while runs go on.
-			if strings.Contains(name[len(tree):], "/.git/") {
-				break
+			if changed := files.Lstat(at).Changed; !changed.Before(own) && m.During(tree, changed) {
+				return tree
 			}
 		}
 	}
-	return "", false
+	return ""
+}
+
+// During reports whether a run could write tree when a file got the stamp t.
+func (m *Memory) During(tree string, t time.Time) bool {
+	return !t.IsZero() && slices.ContainsFunc(m.spansOf(tree), func(s span) bool { return s.holds(t) })
 }
 
 func (m *Memory) spansOf(tree string) []span {
 	spans, read := m.spans[tree]
-	if !read {
-		data, err := os.ReadFile(string(m.Store) + "/" + timesLog(tree))
-		if spans = parseSpans(data); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			spans = parseSpans([]byte("+0")) // any time
-		}
-		m.spans[tree] = spans
+	if read {
+		return spans
 	}
+	id := statedir.ID(tree)
+	data, err := os.ReadFile(string(m.Store) + "/" + id + timesSuffix)
+	if spans = parseSpans(data); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		spans = []span{{0, math.MaxInt64}}
+	} else if len(spans) > 0 && spans[len(spans)-1].to == math.MaxInt64 {
+		m.Unclosed = append(m.Unclosed, id)
+	}
+	m.spans[tree] = spans
 	return spans
 }

@@ -21,24 +21,32 @@ const (
 	searchedEntries = 2000
 )
 
+// Found is what a search finds.
+type Found struct {
+	Lasting []Place
+	// Passing has the repositories that git does not track. Suites make and delete
+	// those all the time, so they are not worth remembering.
+	Passing []Place
+}
+
 // Search finds the policy files and repositories in a project before any run has
 // used them: all that git tracks, and others near the top. gitDir may be empty.
-func Search(project, gitDir string) []Place {
+func Search(project, gitDir string) Found {
 	found := nearTop(project)
 	// An index that is split names the file with the rest.
 	for index, depth := "index", 0; gitDir != "" && index != "" && depth < 2; depth++ {
 		var more []Place
 		more, index = tracked(project, gitDir+"/"+index)
-		found = append(found, more...)
+		found.Lasting = append(found.Lasting, more...)
 	}
 	return found
 }
 
 // nearTop walks breadth first. It enters no other mount, which could hang.
-func nearTop(project string) (found []Place) {
+func nearTop(project string) (found Found) {
 	top, err := unix.Open(project, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil
+		return found
 	}
 	defer unix.Close(top)
 	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV}
@@ -55,9 +63,9 @@ func nearTop(project string) (found []Place) {
 		for _, entry := range entries {
 			switch name := entry.Name(); {
 			case name == host.ConfigName:
-				found = append(found, Place{File, dir.Name() + "/" + name})
+				found.Lasting = append(found.Lasting, Place{File, dir.Name() + "/" + name})
 			case name == ".git":
-				found = append(found, Place{Top, dir.Name()})
+				found.Passing = append(found.Passing, Place{Top, dir.Name()})
 			case entry.IsDir() && !strings.HasPrefix(name, ".") && name != "node_modules":
 				dirs = append(dirs, dirs[i]+"/"+name)
 			}

@@ -11,16 +11,18 @@
 //
 // The store, in version 1 of its format, is:
 //
-//	STATE/watch-v1/known       the places that some sandbox has depended on
-//	STATE/watch-v1/runs/NAME   one run's marks; locked for as long as it runs
-//	STATE/watch-v1/ID.times    when runs could write a project or a kept home
+//	STATE/watch-v1/known         the places that some sandbox has depended on
+//	STATE/watch-v1/runs/NAME     one run's marks; locked for as long as it runs
+//	STATE/watch-v1/runs/ID.late  marks made later, for all that run in a tree
+//	STATE/watch-v1/ID.times      when runs could write a tree; each holds a shared lock
 //
-// Each is a log of lines, so that writers only append. A line of the first two is
+// A tree is a project or a kept home. Each file is a log of lines, so that writers
+// only append. A line of the first three is
 //
 //	KIND STATUS "PATH" "STATE"
 //
 // with Go's quoting, and the last line for a kind and path counts. A line of the
-// third is "+TIME" when a run starts and "-TIME" when the last of them has ended,
+// fourth is "+TIME" when a run starts and "-TIME" when the last of them has ended,
 // in Unix nanoseconds. Lines that do not parse are skipped.
 package watch
 
@@ -33,6 +35,8 @@ type Store string
 func In(stateDir string) Store { return Store(path.Join(stateDir, "watch-v1")) }
 
 const (
-	knownLog = "known"
-	runsDir  = "runs"
+	knownLog    = "known"
+	runsDir     = "runs"
+	lateSuffix  = ".late"
+	timesSuffix = ".times"
 )

@@ -18,7 +18,7 @@ import (
 )
 
 // A span is a time in which some run could write a tree, in Unix nanoseconds.
-// After a run that was killed, it lasts until the next one there has ended.
+// After a run that was killed, it lasts until another finds that out.
 type span struct{ from, to int64 }
 
 // A log that passes maxTimes bytes is cut down to keptSpans.
@@ -27,7 +27,7 @@ const (
 	keptSpans = 1000
 )
 
-func timesLog(tree string) string { return statedir.ID(tree) + ".times" }
+func timesLog(tree string) string { return statedir.ID(tree) + timesSuffix }
 
 // holds reports whether a file whose ctime is t may have been changed in s.
 func (s span) holds(t time.Time) bool {
@@ -106,6 +106,7 @@ func endSpan(l *log) {
 	if !l.alone() {
 		return
 	}
+	endLate(l)
 	_, _ = l.Write(appendTime(nil, "-", time.Now().UnixNano()))
 	if info, err := l.Stat(); err != nil || info.Size() <= maxTimes {
 		return

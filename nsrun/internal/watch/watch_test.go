@@ -116,7 +116,7 @@ func TestLogsStayShortAndWholeUnderConcurrentRuns(t *testing.T) {
 		}
 		group.Go(func() {
 			for _, place := range lasting {
-				visit(Needs{Learn: []Place{place, {Top, place.Path + "-gone"}}, Marks: []Mark{{Place: place}}, Tidy: true})
+				visit(Needs{Learn: []Place{place, {Top, place.Path + "-gone"}}, Marks: []Mark{{Place: place}}, Late: map[string][]Mark{dir: {{Place: place}}}})
 			}
 		})
 	}
@@ -138,8 +138,7 @@ func TestSpanLastsUntilTheLastRunEnds(t *testing.T) {
 	store, dir := In(t.TempDir()), t.TempDir()
 	needs := Needs{Store: store, Trees: []string{dir}, Learn: []Place{{Top, dir}}}
 	written := func(name string) bool {
-		_, ok := must(store.Load()).Writer(&host.Files{}, dir+"/"+name)
-		return ok
+		return must(store.Load()).Writer(&host.Files{}, dir+"/"+name) == dir
 	}
 	write := func(name string) {
 		const tick = 20 * time.Millisecond // of the clock that stamps files
