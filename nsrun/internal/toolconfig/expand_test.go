@@ -1,6 +1,9 @@
 package toolconfig
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestExpand(t *testing.T) {
 	in := Input{Home: "/h", Lookup: func(name string) (string, bool, bool) {
@@ -34,4 +37,21 @@ func TestExpand(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", c.text, got, c.want)
 		}
 	}
+}
+
+func FuzzExpand(f *testing.F) {
+	f.Add("${HOME}/$A/${B:-${TOKEN}}${env.TOKEN}{{ env.A }}$")
+	in := Input{Home: "/h", Lookup: func(name string) (string, bool, bool) {
+		if name == "TOKEN" {
+			return "\x01decoy", true, false
+		}
+		return "a", name == "A", true
+	}}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, d := range []dialect{noVariables, braced, shellLike, mavenLike, templated} {
+			if got, ok := d.expand(in, text); ok && strings.Contains(got, "\x01") && !strings.Contains(text, "\x01") {
+				t.Errorf("%q gives the secret away as %q", text, got)
+			}
+		}
+	})
 }
