@@ -7,12 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/config"
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/option"
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/render"
-	"github.com/nsrun/nsrun/nsrun"
 )
 
 func configCommand(args []string) error {
@@ -93,6 +91,11 @@ func showConfig(in *invocation) error {
 			heading = ""
 		}
 	}
+	if settings, _, err := in.over(c.Settings); err == nil {
+		for _, a := range alterations(settings) {
+			fmt.Printf("Runs here are stopped: %s.\n", render.Text(a.Text))
+		}
+	}
 	return err
 }
 
@@ -110,81 +113,10 @@ func entryNote(f *config.File, e config.Entry, profiles []string) string {
 	return "  # not allowed outside the project"
 }
 
-// trustConfig shows all of each file, as what tightens today may widen once an
-// earlier file changes.
-func trustConfig(in *invocation) error {
-	flags, err := in.flags()
-	if err != nil {
-		return err
+func entryLine(e config.Entry) string {
+	profile := ""
+	if e.Profile != "" {
+		profile = fmt.Sprintf("in profile %q, ", e.Profile)
 	}
-	// Which files are the project's depends on its top, so that comes first.
-	accepted, err := accept(nsrun.Policy{Project: flags.Policy.Project}, nil)
-	if err != nil {
-		return err
-	}
-	c, err := in.config()
-	if err != nil {
-		return err
-	}
-	files := slices.DeleteFunc(slices.Clone(c.Files), func(f *config.File) bool { return !c.InProject(f) })
-	for _, f := range files {
-		if err := c.Approve(f); err != nil {
-			return err
-		}
-		fmt.Printf("Approved %s:\n", render.Text(f.Path))
-		printEntries(f)
-	}
-	// The approvals bring more settings in.
-	if c, err = in.config(); err != nil {
-		return err
-	}
-	settings, _, err := in.over(c.Settings)
-	if err != nil {
-		return err
-	}
-	more, err := accept(settings.Policy, slices.DeleteFunc(c.Files, c.InProject))
-	if err == nil && len(files)+accepted+more == 0 {
-		return &option.Error{Cause: "the project has no " + config.Name + " that applies here", Hint: "cd to the directory that has it, or write one with nsrun config init"}
-	}
-	return err
-}
-
-// accept agrees to what runs have changed of a policy's grounds, and counts it.
-// If that is one of the files, it shows what the file now says.
-func accept(policy nsrun.Policy, files []*config.File) (int, error) {
-	cmd := &nsrun.Cmd{Policy: policy}
-	list, err := cmd.Alterations()
-	if err == nil {
-		err = cmd.Accept(list...)
-	}
-	if err != nil {
-		return 0, err
-	}
-	for _, a := range list {
-		fmt.Printf("Accepted that %s.\n", render.Text(a.Text))
-		if i := slices.IndexFunc(files, func(f *config.File) bool { return f.Path == a.Path }); i >= 0 {
-			printEntries(files[i])
-		}
-	}
-	return len(list), nil
-}
-
-func printEntries(f *config.File) {
-	for _, e := range f.Entries {
-		fmt.Println(entryLine(e))
-	}
-}
-
-func untrustConfig(in *invocation) error {
-	flags, err := in.flags()
-	if err != nil {
-		return err
-	}
-	revoked, err := config.Revoke(flags)
-	if len(revoked) > 0 {
-		fmt.Printf("Withdrew the approval of %s.\n", render.Text(strings.Join(revoked, ", ")))
-	} else if err == nil {
-		fmt.Println("No config file is approved here.")
-	}
-	return err
+	return render.Text(fmt.Sprintf("  line %d: %s%v", e.Line, profile, e))
 }

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"fmt"
+	"errors"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/config"
 	"github.com/nsrun/nsrun/cmd/nsrun/internal/option"
@@ -30,13 +29,13 @@ func runJob(args []string, options []option.Option, do job) error {
 // fails if a file awaits approval.
 func (in *invocation) perform(do job) error {
 	c, err := in.config()
-	if err == nil {
-		err = demandApproval(c)
-	}
 	if err != nil {
 		return err
 	}
 	s, command, err := in.over(c.Settings)
+	if err == nil {
+		err = demandApproval(c, s)
+	}
 	if err != nil {
 		return err
 	}
@@ -45,7 +44,13 @@ func (in *invocation) perform(do job) error {
 			render.Notice(os.Stderr, text, "")
 		}
 	}
-	return c.Attribute(do(in, s, command), func(name string) bool {
+	err = do(in, s, command)
+	if _, refused := errors.AsType[*nsrun.StartError](err); refused {
+		if altered := alterations(s); len(altered) > 0 {
+			showRequests(c, altered)
+		}
+	}
+	return c.Attribute(err, func(name string) bool {
 		return slices.ContainsFunc(in.uses, func(u use) bool { return u.option.Name == name })
 	})
 }
@@ -90,48 +95,4 @@ func (in *invocation) projectSettings() (option.Settings, error) {
 	}
 	s, _, err := in.over(s)
 	return s, err
-}
-
-// demandApproval shows what each pending file asks for, in every profile,
-// since an approval covers them all.
-func demandApproval(c *config.Config) error {
-	var pending []string
-	for _, f := range c.Files {
-		if !f.Standing.Pending() && f.Standing != config.Outside {
-			continue
-		}
-		pending = append(pending, f.Path+" "+string(f.Standing))
-		fmt.Fprintf(os.Stderr, "nsrun: %s asks for:\n", render.Text(f.Path))
-		for _, e := range f.Entries {
-			if e.Widens {
-				fmt.Fprintln(os.Stderr, "nsrun: "+entryLine(e))
-			}
-		}
-		if f.Standing == config.Outside {
-			return &option.Error{
-				Cause: f.Path + " " + string(f.Standing),
-				Hint:  "if its directory is the project, name that with --project; else move those keys to the project's file or your own config, or run with --no-config",
-			}
-		}
-	}
-	if len(pending) == 0 {
-		return nil
-	}
-	// Trusting accepts these too. If they cannot be listed, it fails as well.
-	altered, _ := (&nsrun.Cmd{Policy: c.Settings.Policy}).Alterations()
-	for _, a := range altered {
-		pending = append(pending, a.Text)
-	}
-	return &option.Error{
-		Cause: strings.Join(pending, "; "),
-		Hint:  "an earlier run could have written this; if you agree to it, run nsrun config trust. In CI, add --trust-config",
-	}
-}
-
-func entryLine(e config.Entry) string {
-	profile := ""
-	if e.Profile != "" {
-		profile = fmt.Sprintf("in profile %q, ", e.Profile)
-	}
-	return render.Text(fmt.Sprintf("  line %d: %s%v", e.Line, profile, e))
 }

@@ -110,12 +110,18 @@ func (m *Memory) Writer(files *host.Files, name string) string {
 }
 
 // Placer is Writer, but also counts a run that may have moved a directory above
-// name. That cannot be told from a run that only wrote in it.
+// name. A move changes that directory and its new parent, as writing in both does.
 func (m *Memory) Placer(files *host.Files, name string) string {
+	changed := func(name string) time.Time { return files.Lstat(name).Changed }
 	for tree := range m.TreesAbove(name) {
-		own := files.Lstat(name).Changed
-		for at := name; at != tree && !own.IsZero(); at = path.Dir(at) {
-			if changed := files.Lstat(at).Changed; !changed.Before(own) && m.During(tree, changed) {
+		own, spans := changed(name), m.spansOf(tree)
+		next := slices.IndexFunc(spans, func(s span) bool { return s.to >= own.UnixNano() })
+		if m.During(tree, own) {
+			return tree
+		}
+		for dir := path.Dir(name); dir != tree && next >= 0 && !own.IsZero(); dir = path.Dir(dir) {
+			since := span{spans[next].from, math.MaxInt64}
+			if since.holds(changed(dir)) && since.holds(changed(path.Dir(dir))) && m.During(tree, changed(dir)) {
 				return tree
 			}
 		}

@@ -1,0 +1,132 @@
+//go:build linux
+
+package main_test
+
+import "testing"
+
+func TestRunCannotRedirectAProtection(t *testing.T) {
+	const linked = `echo decoy >key; ln -s key link; touch empty; `
+	runWatchScenarios(t, []scenario{{
+		name: "a hide in a file",
+		script: linked + `put .nsrun.toml 'hide = "link"'; nsrun cat key; $RUN ln -sfn empty link; nsrun cat key; echo $?
+			ln -sfn key link; nsrun cat key; echo $?`,
+		want: "125 0", outside: "decoy 0 0",
+	}, {
+		name:   "a hide in a file, by removing the link",
+		script: linked + `put .nsrun.toml 'hide = "link"'; $RUN rm link; nsrun cat key; echo $?; trust; nsrun cat key`,
+		want:   "125 decoy", outside: "decoy 0 decoy",
+	}, {
+		name:   "a hide in the user's file, by removing the link",
+		script: linked + `put $mine 'hide = "link"'; $RUN rm link; nsrun cat key; echo $?`,
+		want:   "125", outside: "decoy 0",
+	}, {
+		name: "a flag, from a run without it",
+		script: `mkdir a b; ln -s a link; nsrun --ro link true; $RUN ln -sfn b link; can; nsrun --ro link touch a/x; echo $?
+			nsrun config trust --ro link; nsrun --ro link touch a/x; echo $?`,
+		want: "writes 125 Accepted that the link $P/link changed while a run could write it. 0", outside: "writes 0 0",
+	}, {
+		name: "a link in another project",
+		script: `cd "$OUT"; git init -q a; echo decoy >key; ln -s ../key a/link; touch a/empty; cd "$P"; put .nsrun.toml "hide = '$OUT/a/link'"
+			nsrun cat "$OUT/key"; (cd "$OUT/a"; $RUN ln -sfn empty link); nsrun cat "$OUT/key"; echo $?`,
+		want: "125", outside: "decoy 0",
+	}, {
+		name:   "a .git that is a link",
+		script: `mv .git real; ln -s real .git; $RUN rm .git; nsrun touch real/x; echo $?`,
+		want:   "125", outside: "0",
+	}, {
+		name: "a hide in the user's file, by planting a nearer repository",
+		script: `mkdir "$OUT/p"; cd "$OUT/p"; git init -q; echo decoy >.env; put $mine 'hide = ".env"'; nsrun git init -q sub; cd sub
+			nsrun cat ../.env; echo $?; nsrun --no-config cat ../.env`,
+		want: "0 decoy",
+	}})
+}
+
+func TestRunCannotEnlargeTheProject(t *testing.T) {
+	const modules = `rm -rf .git; mkdir sub; touch go.work sub/go.mod; `
+	const above = `nsrun touch ../x; echo $?; `
+	runWatchScenarios(t, []scenario{{
+		name:   "by deleting its manifest",
+		script: modules + `cd sub; $RUN rm go.mod; ` + above + `can --project .; trust; ` + above,
+		want:   "125 writes 0", outside: "0 writes 0",
+	}, {
+		name:   "by planting a repository above it",
+		script: modules + `(cd sub; can); $RUN git init -q; cd sub; ` + above,
+		want:   "writes 125", outside: "writes 0",
+	}, {
+		name:   "by deleting a nested repository",
+		script: `git init -q sub; $RUN rm -rf sub/.git; can; cd sub; ` + above,
+		want:   "writes 125", outside: "writes 0",
+	}, {
+		name:   "by deleting its own, under --git-write",
+		script: `git init -q sub; cd sub; ${RUN:+nsrun --git-write} rm -rf .git; ` + above,
+		want:   "125", outside: "0",
+	}, {
+		name:   "by a link for the user to cd through",
+		script: `$RUN ln -s ~/data sub; cd sub; for flag in --quiet --project=.; do nsrun $flag cat f; echo $?; done; cd -P .; nsrun cat f`,
+		want:   "125 125 data", outside: "data 0 data 0 data",
+	}, {
+		name:   "by moving a submodule away for a while",
+		script: `git clone -q . sub; git add sub 2>/dev/null; $RUN mv sub .old; nsrun true; nsrun sh -c 'mv .old sub; rm -rf sub/.git'; cd sub; ` + above,
+		want:   "125", outside: "0",
+	}})
+}
+
+// These take effect where nothing on the way up from the next run's directory
+// shows that a run could write.
+func TestRunCannotPlantForAnotherProject(t *testing.T) {
+	const next = `mkdir ../next; cd ../next; `
+	runWatchScenarios(t, []scenario{{
+		name:   "a link on PATH",
+		script: `$RUN ln -s ~/data bin; ` + next + `PATH=$P/bin:$PATH; peek`,
+		want:   "hidden", outside: "data",
+	}, {
+		name:   "a link on PATH, by moving its directory",
+		script: `mkdir d; ln -s ~/data d/bin; later; $RUN mv d tools; ` + next + `PATH=$P/tools/bin:$PATH; peek`,
+		want:   "hidden", outside: "data",
+	}, {
+		name:   "a link on PATH, beneath a manifest that both projects are under",
+		script: `touch ../package.json; mv ~/data ..; $RUN ln -s ../data bin; git init -q ../next; cd ../next; PATH=$P/bin:$PATH; nsrun probe read ../data/f`,
+		want:   "ENOENT", outside: "data",
+	}, {
+		name: "the marker of an installation",
+		script: `mkdir -p bin tools/bin; echo decoy | tee .env >tools/.env; later; $RUN mkdir conda-meta tools/conda-meta; ` + next + `PATH=$P/bin:$P/tools/bin:$PATH
+			nsrun probe read "$P/.env" "$P/tools/.env"`,
+		want: "ENOENT ENOENT", outside: "decoy decoy",
+	}, {
+		name: "a link on PATH to what was hidden",
+		script: `echo decoy >.env; mkdir bin; ${RUN:+nsrun --hide .env} ln -s ../.env bin/tool; ` + next + `PATH=$P/bin:$PATH
+			nsrun probe read "$P/.env"`,
+		want: "ENOENT", outside: "decoy",
+	}, {
+		name:   "a link in a kept home",
+		script: `mkdir ~/kept; ${RUN:+nsrun --keep-home ~/kept} sh -c 'ln -s "$1" ${2:-~}/out' _ ~/data "$(test -n "$RUN" || echo ~/kept)"; peek --ro ~/kept/out`,
+		want:   "125", outside: "data",
+	}, {
+		name:   "a version file above a project that it planted",
+		script: `rm -rf .git; mkdir -p ~/.nvm/versions sub; $RUN sh -c 'touch sub/go.mod; ln -s "$1" .nvmrc' _ ~/data/f; cd sub; peek`,
+		want:   "hidden", outside: "data",
+	}, {
+		name: "a tool's settings among dotfiles",
+		script: `ln -s "$P/npmrc" ~/.npmrc; mkdir -p ~/.npm/_cacache; $RUN sh -c 'echo "cafile=$1" >npmrc' _ ~/data/f; ` + next + `peek
+			nsrun true 2>&1 | grep -c 'touch -h'; later; touch "$P/npmrc"; peek`,
+		want: "hidden 1 data", outside: "data 0 data",
+	}, {
+		name: "a git directory in a kept home",
+		script: `rm -rf .git; mkdir ~/kept; echo decoy >~/kept/login
+			${RUN:+nsrun --keep-home ~/kept} sh -c 'echo "gitdir: $1" >.git; test -z "$NSRUN" && cd "$1" || cd; mkdir objects; touch HEAD; echo "$OLDPWD/.git" >gitdir' _ ~/kept
+			nsrun probe read ~/kept/login`,
+		want: "ENOENT", outside: "decoy",
+	}, {
+		name: "a submodule's git directory in a kept home",
+		script: `rm -rf .git; mkdir ~/kept; echo decoy >~/kept/login
+			${RUN:+nsrun --keep-home ~/kept} sh -c 'echo "gitdir: $1" >.git; test -z "$NSRUN" && cd "$1" || cd; mkdir objects; touch HEAD; git config -f config core.worktree "$OLDPWD"' _ ~/kept
+			nsrun probe read ~/kept/login`,
+		want: "ENOENT", outside: "decoy",
+	}, {
+		name: "borrowing the objects of a repository whose commit it knows",
+		script: `id=$(git rev-parse HEAD); echo decoy >.git/objects/private; ` + next + `
+			$RUN sh -c 'mkdir -p .git/objects/info; echo "$1/.git/objects" >.git/objects/info/alternates; echo "$2" >.git/packed-refs' _ "$P" $id
+			nsrun probe read "$P/.git/objects/private"`,
+		want: "ENOENT", outside: "decoy",
+	}})
+}
