@@ -19,6 +19,7 @@ func (c *Cmd) Alterations() ([]Alteration, error) {
 	return list, startError(err)
 }
 
-// Accept records the user's consent to alterations, each as [Cmd.Alterations]
-// found it. Like Start, it also has all runs watch [Policy.Sources] from now on.
+// Accept records the user's consent to values from [Cmd.Alterations], and fails if
+// one has changed again. Like Start, it also has all runs watch [Policy.Sources]
+// from now on.
 func (c *Cmd) Accept(alterations ...Alteration) error { return startError(c.accept(alterations)) }

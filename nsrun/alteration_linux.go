@@ -1,6 +1,9 @@
 package nsrun
 
 import (
+	"slices"
+
+	"github.com/nsrun/nsrun/nsrun/internal/fault"
 	"github.com/nsrun/nsrun/nsrun/internal/planner"
 	"github.com/nsrun/nsrun/nsrun/internal/watch"
 )
@@ -26,13 +29,22 @@ func (c *Cmd) alterations() (list []Alteration, err error) {
 }
 
 func (c *Cmd) accept(list []Alteration) error {
-	_, needs, err := c.review()
+	found, needs, err := c.review()
 	if err != nil {
 		return err
 	}
-	marks := make([]watch.Mark, len(list))
-	for i, a := range list {
-		marks[i] = watch.Mark{Place: watch.Place{Kind: watch.Kind(a.kind), Path: a.Path}, State: a.state}
+	var marks []watch.Mark
+	for _, a := range list {
+		place := watch.Place{Kind: watch.Kind(a.kind), Path: a.Path}
+		switch i := slices.IndexFunc(found, func(f planner.Alteration) bool { return f.Now.Place == place }); {
+		case a.kind == "":
+			return fault.New("the alteration of %s is not one that Alterations returned", fault.Word(a.Path)).Fix("pass those on as they are")
+		case i < 0: // undone or accepted since
+		case found[i].Now.State != a.state:
+			return fault.New("%s has changed again", fault.Word(a.Path)).Fix("look at it anew")
+		default:
+			marks = append(marks, found[i].Now)
+		}
 	}
 	return watch.Accept(c.context(), needs, marks)
 }

@@ -90,6 +90,7 @@ type Policy struct {
 
 // A Source is a regular file of at most 1 MiB that bears on a policy.
 type Source struct {
+	// Path is as the other paths of a [Policy].
 	Path string
 	// Content is what was read. Nil means that there was no file.
 	Content []byte

@@ -48,6 +48,11 @@ func TestHarnessProtectsItsOwnPolicyFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	refused(command("touch ran", "loose"), "changed")
+	w.Write("harness.json", "looser")
+	if cmd.Accept(list...) == nil || cmd.Accept(nsrun.Alteration{Path: list[0].Path}) == nil {
+		t.Fatal("accepted what was not listed")
+	}
+	w.Write("harness.json", "loose")
 	if err := cmd.Accept(list...); err != nil {
 		t.Fatal(err)
 	}

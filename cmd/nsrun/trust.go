@@ -100,7 +100,7 @@ func trustConfig(in *invocation) error {
 	}
 	more, err := accept(settings.Policy, slices.DeleteFunc(c.Files, c.InProject))
 	if err == nil && len(files)+accepted+more == 0 {
-		return &option.Error{Cause: "the project has no " + config.Name + " that applies here", Hint: "cd to the directory that has it, or write one with nsrun config init"}
+		return &option.Error{Cause: "the project has no " + config.Name + " that applies here", Hint: "cd to the directory that has it, or write one with nsrun config init; for a run that was stopped, give its flags too"}
 	}
 	return err
 }

@@ -25,6 +25,10 @@ func TestRunCannotRedirectAProtection(t *testing.T) {
 			nsrun config trust --ro link; nsrun --ro link touch a/x; echo $?`,
 		want: "writes 125 Accepted that the link $P/link changed while a run could write it. 0", outside: "writes 0 0",
 	}, {
+		name:   "by a link that leads each reader elsewhere",
+		script: linked + `mkdir sub; put .nsrun.toml 'hide = "link"'; $RUN ln -sfn /proc/self/cwd/key link; cd sub; nsrun cat ../key; echo $?`,
+		want:   "125", outside: "decoy 0",
+	}, {
 		name: "a link in another project",
 		script: `cd "$OUT"; git init -q a; echo decoy >key; ln -s ../key a/link; touch a/empty; cd "$P"; put .nsrun.toml "hide = '$OUT/a/link'"
 			nsrun cat "$OUT/key"; (cd "$OUT/a"; $RUN ln -sfn empty link); nsrun cat "$OUT/key"; echo $?`,
@@ -43,31 +47,40 @@ func TestRunCannotRedirectAProtection(t *testing.T) {
 
 func TestRunCannotEnlargeTheProject(t *testing.T) {
 	const modules = `rm -rf .git; mkdir sub; touch go.work sub/go.mod; `
-	const above = `nsrun touch ../x; echo $?; `
+	const above = `nsrun touch ../y || echo $?; rm ../y && echo enlarged; `
 	runWatchScenarios(t, []scenario{{
 		name:   "by deleting its manifest",
 		script: modules + `cd sub; $RUN rm go.mod; ` + above + `can --project .; trust; ` + above,
-		want:   "125 writes 0", outside: "0 writes 0",
+		want:   "125 writes enlarged", outside: "enlarged writes enlarged",
 	}, {
 		name:   "by planting a repository above it",
 		script: modules + `(cd sub; can); $RUN git init -q; cd sub; ` + above,
-		want:   "writes 125", outside: "writes 0",
+		want:   "writes 125", outside: "writes enlarged",
 	}, {
 		name:   "by deleting a nested repository",
 		script: `git init -q sub; $RUN rm -rf sub/.git; can; cd sub; ` + above,
-		want:   "writes 125", outside: "writes 0",
+		want:   "writes 125", outside: "writes enlarged",
 	}, {
 		name:   "by deleting its own, under --git-write",
 		script: `git init -q sub; cd sub; ${RUN:+nsrun --git-write} rm -rf .git; ` + above,
-		want:   "125", outside: "0",
+		want:   "125", outside: "enlarged",
 	}, {
 		name:   "by a link for the user to cd through",
 		script: `$RUN ln -s ~/data sub; cd sub; for flag in --quiet --project=.; do nsrun $flag cat f; echo $?; done; cd -P .; nsrun cat f`,
 		want:   "125 125 data", outside: "data 0 data 0 data",
 	}, {
+		name:   "by a marker that only seems to be there",
+		script: `git init -q sub; nsrun sh -c 'rm -rf sub/.git; ln -s /proc/self/cwd/sub sub/.git'; cd sub; ` + above + `echo then; rm .git; ` + above,
+		want:   "then enlarged",
+	}, {
+		name: "by deleting a repository that is newer than the run, and that another run has marked",
+		script: `hold 'rm -rf sub/.git'; git init -q sub; mkfifo "$OUT/b"; nsrun sh -c 'touch up; read -r _' <>"$OUT/b" & second=$!
+			until test -e up; do later; done; (cd sub; can); echo >"$OUT/b"; wait $second; release; cd sub; ` + above,
+		want: "writes 125",
+	}, {
 		name:   "by moving a submodule away for a while",
 		script: `git clone -q . sub; git add sub 2>/dev/null; $RUN mv sub .old; nsrun true; nsrun sh -c 'mv .old sub; rm -rf sub/.git'; cd sub; ` + above,
-		want:   "125", outside: "0",
+		want:   "125", outside: "enlarged",
 	}})
 }
 
@@ -89,7 +102,8 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 		want:   "ENOENT", outside: "data",
 	}, {
 		name: "the marker of an installation",
-		script: `mkdir -p bin tools/bin; echo decoy | tee .env >tools/.env; later; $RUN mkdir conda-meta tools/conda-meta; ` + next + `PATH=$P/bin:$P/tools/bin:$PATH
+		script: `mkdir -p bin tools/bin; echo decoy | tee .env >tools/.env; later; $RUN mkdir conda-meta tools/conda-meta
+			later; touch conda-meta/history; ` + next + `PATH=$P/bin:$P/tools/bin:$PATH
 			nsrun probe read "$P/.env" "$P/tools/.env"`,
 		want: "ENOENT ENOENT", outside: "decoy decoy",
 	}, {
@@ -121,6 +135,12 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 		script: `rm -rf .git; mkdir ~/kept; echo decoy >~/kept/login
 			${RUN:+nsrun --keep-home ~/kept} sh -c 'echo "gitdir: $1" >.git; test -z "$NSRUN" && cd "$1" || cd; mkdir objects; touch HEAD; git config -f config core.worktree "$OLDPWD"' _ ~/kept
 			nsrun probe read ~/kept/login`,
+		want: "ENOENT", outside: "decoy",
+	}, {
+		name: "borrowing objects for a worktree, under --git-write",
+		script: `git clone -q . ../private; echo decoy >../private/.git/objects/private; git worktree add -q ../tree; cd ../tree
+			${RUN:+nsrun --git-write} sh -c 'echo "$1/../private/.git/objects" >"$1/.git/objects/info/alternates"' _ "$P"
+			nsrun probe read ../private/.git/objects/private`,
 		want: "ENOENT", outside: "decoy",
 	}, {
 		name: "borrowing the objects of a repository whose commit it knows",

@@ -56,6 +56,14 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 			nsrun true 2>&1 | grep -c -e 'config.toml appeared' -e "ro = .$HOME/data"; nsrun config trust | grep -c "ro = .$HOME/data"`,
 		want: "2 1",
 	}, {
+		name:   "by a link out from beneath it, for the user to cd through",
+		script: `strict sub; mkdir other; $RUN ln -s ../other sub/pkg; cd sub/pkg; can`,
+		want:   "125", outside: "writes",
+	}, {
+		name:   "by moving it to where its paths miss",
+		script: `mkdir sub; put sub/.nsrun.toml 'hide = "../tracked"'; $RUN sh -c 'mkdir a; mv sub a/b; ln -s a/b sub'; cd sub; nsrun cat "$P/tracked"; echo $?`,
+		want:   "125", outside: "keep 0",
+	}, {
 		name: "and slip a profile in, unseen",
 		script: `strict sub; nsrun sh -c 'printf "[profile.ci]\nro = \"~/data\"" >>sub/.nsrun.toml'; cd sub
 			nsrun true 2>&1 | grep -c "profile .ci., ro"; nsrun config show | grep -c 'stopped: .* changed'`,

@@ -84,6 +84,18 @@ func TestWatchingLeavesOrdinaryWorkAlone(t *testing.T) {
 		script: `touch "$OUT/file"; NSRUN_STATE_DIR=$OUT/file/state nsrun echo ran 2>&1 | grep -o -e 'cannot write the record' -e ^ran`,
 		want:   "cannot write the record ran",
 	}, {
+		name:   "a worktree of a bare repository is added during a run",
+		script: `mv .git .bare; echo 'gitdir: .bare' >.git; later; hold true; git worktree add -q feature; release; cd feature; nsrun git log --format=%s`,
+		want:   "first",
+	}, {
+		name:   "a run's link stays under the same policy",
+		script: `mkdir real; nsrun ln -s real link; cd link; can`,
+		want:   "writes",
+	}, {
+		name:   "a run deletes what a link of a flag leads to, and another brings it back",
+		script: `mkdir d; ln -s d link; nsrun --ro link true; nsrun rmdir d; nsrun mkdir d; can --ro link`,
+		want:   "writes",
+	}, {
 		name:   "a worktree is added during a run",
 		script: `hold true; git worktree add -q ../tree; release; cd ../tree; nsrun git log --format=%s`,
 		want:   "first",
@@ -104,7 +116,7 @@ func TestWatchRefusals(t *testing.T) {
 		{"removed", sub + `nsrun rm sub/.nsrun.toml; cd sub; nsrun $CMD`, "$P/sub/.nsrun.toml was removed while a run", "nsrun config trust"},
 		{"explained", sub + `nsrun sh -c 'echo >>sub/.nsrun.toml'; cd sub; nsrun explain`, "$P/sub/.nsrun.toml changed while a run", "nsrun config trust"},
 		{"odd name", `d=$(printf 'a\033[2J\nb\377'); git init -q "$d"; nsrun rm -rf "$d/.git"; cd "$d"; nsrun $CMD`, "the project would be $P", "--project"},
-		{"link", `ln -s tracked link; nsrun --hide link ln -sfn . link; nsrun --hide link $CMD`, "the link $P/link changed", "lead to $P/tracked again"},
+		{"link", `ln -s tracked link; nsrun --hide link ln -sfn . link; nsrun --hide link $CMD`, "the link $P/link changed", "leading to $P/tracked"},
 		{"a kept home that holds the record", `NSRUN_STATE_DIR=~/kept/state nsrun --keep-home ~/kept $CMD`, "state directory", "of its own"},
 		{"nowhere to record", sub + `touch "$OUT/file"; NSRUN_STATE_DIR=$OUT/file/state nsrun --quiet $CMD`, "cannot write the record", "NSRUN_STATE_DIR"},
 	})

@@ -126,6 +126,9 @@ func (f *Files) Resolve(name string) Path {
 // that is missing.
 func (f *Files) Lstat(name string) Stat { return f.lstat(name).Stat }
 
+// Has reports whether there is an entry of any kind, by a name as for Lstat.
+func (f *Files) Has(name string) bool { return f.lstat(name).err == nil }
+
 func (f *Files) lstat(name string) node {
 	if n, ok := f.seen[name]; ok {
 		return n

@@ -27,7 +27,8 @@ func manifests() []string {
 func (f *Files) FindProject(start, ceiling string) (project string, marked []string) {
 	var repository, module string
 	for dir := start; dir != "/" && mounts.Within(dir, ceiling); dir = path.Dir(dir) {
-		has := func(name string) bool { return f.Resolve(dir + "/" + name).Exists() }
+		// A link counts wherever it leads, or a run could leave one that stops counting.
+		has := func(name string) bool { return f.Has(dir + "/" + name) }
 		switch {
 		case has(".git"):
 			repository = cmp.Or(repository, dir)

@@ -70,17 +70,17 @@ func (p *planner) holds(m watch.Mark) bool {
 func (p *planner) describe(was watch.Mark) Alteration {
 	now, name := watch.Mark{Place: was.Place, State: p.state(was.Place)}, fault.Word(was.Path)
 	change := " changed while a run could write it"
-	if now.State == watch.Absent {
+	if watch.Gist(now.State) == watch.Absent {
 		change = " was removed while a run could write it"
 	}
 	switch {
 	case was.Kind == watch.Top:
 		text := name + " stopped being a project of its own while a run could change it, so the project would be " + fault.Word(p.plan.Project)
 		return Alteration{now, text, "restore what made it one, or name the project with --project"}
-	case was.State == watch.Absent:
+	case watch.Gist(was.State) == watch.Absent:
 		return Alteration{now, name + " appeared while a run could write there", "remove it"}
 	case was.Kind == watch.Link:
-		return Alteration{now, "the link " + name + change, "make it lead to " + fault.Word(was.State) + " again"}
+		return Alteration{now, "the link " + name + change, "put it back as it was, leading to " + fault.Word(watch.Gist(was.State))}
 	}
 	return Alteration{now, name + change, "put it back as it was"}
 }
@@ -116,7 +116,7 @@ func (p *planner) checkSources() error {
 		place := watch.Place{Kind: watch.File, Path: p.spelled(source.Path)}
 		watched := source.Content != nil || p.memory.Known[place] ||
 			slices.ContainsFunc(p.Resolve(place.Path).Links, func(l host.Link) bool { return p.memory.Known[watch.Place{Kind: watch.Link, Path: l.Path}] })
-		if watched && (source.Content != nil && p.state(place) != watch.Digest(source.Content) || source.Content == nil && p.Resolve(place.Path).Exists()) {
+		if watched && (source.Content != nil && watch.Gist(p.state(place)) != watch.Digest(source.Content) || source.Content == nil && p.Resolve(place.Path).Exists()) {
 			return fault.New("%s is no longer as it was when the policy was read", fault.Word(place.Path)).Fix("try again")
 		}
 	}
@@ -131,12 +131,24 @@ func (p *planner) refusePlantedDir() error {
 		return nil
 	}
 	for _, link := range dir.Links {
-		if tree := p.memory.Writer(p.Files, link.Path); tree != "" && !mounts.Within(p.Dir, tree) {
+		from := path.Dir(link.Path)
+		if (p.leavesSandbox(from, p.Dir) || p.leavesSandbox(p.Dir, from)) && p.memory.Writer(p.Files, link.Path) != "" {
 			return fault.New("the way to the working directory leads through the link %s, which an earlier run could have made", fault.Word(link.Path)).
 				Fix("if you mean to work in %s, cd there by that name", fault.Word(p.Dir))
 		}
 	}
 	return nil
+}
+
+// leavesSandbox reports whether a policy file or a project's top applies in the
+// directory from, and not in to.
+func (p *planner) leavesSandbox(from, to string) bool {
+	for ; !mounts.Within(to, from); from = path.Dir(from) {
+		if p.memory.Known[watch.Place{Kind: watch.Top, Path: from}] || p.Has(from+"/.git") || p.Has(from+"/"+host.ConfigName) {
+			return true
+		}
+	}
+	return false
 }
 
 // Review returns what Build would refuse as altered, and what the store must be

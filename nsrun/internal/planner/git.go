@@ -41,6 +41,10 @@ func (p *planner) addGit() error {
 		if !writable {
 			p.freeze(dir.Real, reason)
 		}
+	case p.forgedPointer(dir.Real) != "":
+		forged := fault.Word(p.forgedPointer(dir.Real))
+		p.notice("if it is yours, touch -h "+forged, "git will not work: %s, which ties its directory to this project, changed while a run could write it", forged)
+		return nil
 	case p.pointsBack(dir.Real):
 		common = p.Resolve(p.commonDir(dir.Real))
 		kind := mounts.ReadOnly
@@ -50,12 +54,15 @@ func (p *planner) addGit() error {
 		p.keepTrail(dir, reason)
 		if !copied {
 			p.show(common, kind, reason)
+			if writable {
+				p.writableObjects = common.Real + "/objects"
+			}
 		} else if err := p.overlayTree(common, reason); err != nil {
 			return err
 		}
 	default:
 		if !p.visible(dir) {
-			p.notice("--ro "+fault.Word(dir.Real), "git will not work: its directory %s does not point back to this project", fault.Word(dir.Real))
+			p.notice("--ro "+fault.Word(p.commonDir(dir.Real)), "git will not work: its directory %s does not point back to this project", fault.Word(dir.Real))
 		}
 		return nil
 	}
@@ -81,17 +88,30 @@ func (p *planner) pointsBack(dir string) bool {
 	if p.tooWide(common) || mounts.Within(p.plan.Project, dir) || !p.Resolve(common+"/HEAD").IsFile() || !p.Resolve(common+"/objects").IsDir() {
 		return false
 	}
-	// git writes these in a project's .git while runs go on. Unless the user asks,
-	// no run can, or else all of that directory is its own work.
-	forged := func(name string) bool {
-		tree := p.memory.Writer(p.Files, dir+"/"+name)
-		return tree != "" && !mounts.Within(dir, tree+"/.git")
-	}
 	if back := p.pointer(dir + "/gitdir"); back != "" { // a linked worktree
-		return p.follow(dir, back).Real == p.plan.Project+"/.git" && !forged("gitdir")
+		return p.follow(dir, back).Real == p.plan.Project+"/.git"
 	}
 	worktree := p.gitConfig(dir)["core.worktree"] // a submodule
-	return len(worktree) > 0 && p.follow(dir, worktree[len(worktree)-1]).Real == p.plan.Project && !forged("config")
+	return len(worktree) > 0 && p.follow(dir, worktree[len(worktree)-1]).Real == p.plan.Project
+}
+
+// forgedPointer returns the file by which dir points back, if a run may have
+// written it. git writes those of a project's own git directory while runs go on
+// there. Unless the user asks, no run can, or else all of it is that run's work.
+func (p *planner) forgedPointer(dir string) string {
+	name := dir + "/gitdir"
+	if p.pointer(name) == "" {
+		name = dir + "/config"
+	}
+	tree := p.memory.Writer(p.Files, name)
+	if tree == "" || mounts.Within(dir, tree+"/.git") {
+		return ""
+	}
+	if own, ok := strings.CutPrefix(p.pointer(tree+"/.git"), "gitdir: "); ok && p.memory.Writer(p.Files, tree+"/.git") == "" &&
+		mounts.Within(p.commonDir(dir), p.follow(tree, own).Real) {
+		return ""
+	}
+	return name
 }
 
 // carryAlternates shows the object stores that repo borrows from. Nothing

@@ -129,9 +129,12 @@ func (p *planner) plantedMarker(prefix string, markers []string) string {
 		return ""
 	}
 	for _, marker := range markers {
-		for name := prefix + "/" + marker; name != prefix; name = path.Dir(name) {
-			if tree := p.memory.Writer(p.Files, name); tree != "" && path.Base(name) != "bin" && (tree == prefix || !p.memory.During(tree, host.Born(prefix))) {
-				return name
+		for name := prefix + "/" + marker; name != prefix && name != prefix+"/bin"; name = path.Dir(name) {
+			for tree := range p.memory.TreesAbove(name) {
+				made := p.memory.During(tree, p.Lstat(name).Changed) || p.memory.During(tree, host.Born(name))
+				if made && (tree == prefix || !p.memory.During(tree, host.Born(prefix))) {
+					return name
+				}
 			}
 		}
 	}

@@ -20,6 +20,9 @@ type watching struct {
 	// found gives what others in the project would depend on.
 	found  chan watch.Found
 	states map[watch.Place]string
+	// writableObjects is the object store outside the project that the run can
+	// write, and in it the list of others to carry.
+	writableObjects string
 }
 
 // loadMemory comes early, since it tells which links are not to be trusted.
@@ -74,9 +77,11 @@ func (p *planner) planWatch() error {
 	if p.found != nil {
 		found, needs.Trees = <-p.found, append(needs.Trees, p.plan.Project)
 	}
-	if home := p.plan.KeptHome.Source; home != "" {
-		needs.Trees = append(needs.Trees, home)
-		p.rely(watch.Top, home)
+	for _, tree := range []string{p.plan.KeptHome.Source, p.writableObjects} {
+		if tree != "" {
+			needs.Trees = append(needs.Trees, tree)
+			p.rely(watch.Top, tree)
+		}
 	}
 	p.relied = append(p.relied, found.Lasting...)
 	p.planReliance()
@@ -122,11 +127,12 @@ func (p *planner) planReliance() {
 		if seen[place] = true; !p.memory.Known[place] {
 			needs.Learn = append(needs.Learn, place)
 		}
-		if _, marked := p.memory.StateOf(place); marked {
+		// Whoever marked a file or link has seen to this. A top may have been passing.
+		if _, marked := p.memory.StateOf(place); marked && place.Kind != watch.Top {
 			continue
 		}
 		for tree := range p.memory.TreesAbove(place.Path) {
-			if m := (watch.Mark{Place: place, State: p.state(place)}); p.holds(m) {
+			if m := (watch.Mark{Place: place, State: p.state(place)}); !p.memory.HasLate(tree, m) && p.holds(m) {
 				needs.Late[tree] = append(needs.Late[tree], m)
 			}
 		}

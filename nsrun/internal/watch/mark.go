@@ -6,9 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun/internal/host"
 )
 
@@ -39,10 +42,10 @@ type Mark struct {
 	Frozen bool
 }
 
-// Absent is the state of a File or Link that leads to nothing.
+// Absent is the gist of a File or Link that is not there.
 const Absent = ""
 
-// Digest returns the state of a File with that content; nil stands for none.
+// Digest returns the gist of a File with that content; nil stands for none.
 func Digest(content []byte) string {
 	if content == nil {
 		return Absent
@@ -51,14 +54,34 @@ func Digest(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Observe returns the present state of a File or Link.
+// Observe returns the present state of a File or Link: its gist, and then, each
+// after a NUL, the text of the links on the way. One such as /proc/self/cwd leads
+// to the same file for us, but to another for the next run.
 func (p Place) Observe(files *host.Files) string {
 	file := files.Resolve(p.Path)
+	state := p.gist(files, file)
+	for _, link := range file.Links {
+		if mounts.Within(link.Path, "/proc") {
+			break
+		}
+		state += "\x00" + link.Text
+	}
+	return state
+}
+
+// Gist returns the part of a state that has a File's digest, or where a Link leads.
+func Gist(state string) string {
+	gist, _, _ := strings.Cut(state, "\x00")
+	return gist
+}
+
+func (p Place) gist(files *host.Files, file host.Path) string {
+	isLink := slices.ContainsFunc(file.Links, func(link host.Link) bool { return link.Path == p.Path })
 	switch {
+	case p.Kind == Link && (isLink || file.Exists()):
+		return file.Real
 	case file.Missing() || errors.Is(file.Err, unix.ENOTDIR):
 		return Absent
-	case p.Kind == Link:
-		return file.Real
 	case file.IsFile():
 		if data, err := files.Read(file.Real, host.MaxConfig); err == nil {
 			return Digest(data)
@@ -74,7 +97,7 @@ func (m Mark) Holds(files *host.Files) bool {
 		return m.Observe(files) == m.State
 	case files.Resolve(m.Path).Real != m.Path:
 		return false
-	case files.Resolve(m.Path + "/.git").Exists():
+	case files.Has(m.Path + "/.git"):
 		return true
 	}
 	project, _ := files.FindProject(m.Path, m.State)

@@ -75,6 +75,12 @@ func (m *Memory) StateOf(place Place) (state string, marked bool) {
 	return state, marked
 }
 
+// HasLate reports whether mark was made for the runs in progress in tree.
+func (m *Memory) HasLate(tree string, mark Mark) bool {
+	name := runsDir + "/" + statedir.ID(tree) + lateSuffix
+	return slices.ContainsFunc(m.records, func(r record) bool { return r.name == name && slices.Contains(r.marks, mark) })
+}
+
 // Untidy names the ended runs that have no marks, or have one that concerns the
 // caller. Those of other projects could be on a mount that hangs.
 func (m *Memory) Untidy(concerns func(Place) bool) (names []string) {

@@ -24,7 +24,7 @@ type Needs struct {
 	Late map[string][]Mark
 	// Marks has all the places that the run could change.
 	Marks []Mark
-	// Trees has the project and the kept home, if the run can write them.
+	// Trees has those that the run can write.
 	Trees []string
 	// Tidy and Unclosed are from the [Memory].
 	Tidy, Unclosed []string

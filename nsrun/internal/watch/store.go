@@ -16,8 +16,9 @@
 //	STATE/watch-v1/runs/ID.late  marks made later, for all that run in a tree
 //	STATE/watch-v1/ID.times      when runs could write a tree; each holds a shared lock
 //
-// A tree is a project or a kept home. Each file is a log of lines, so that writers
-// only append. A line of the first three is
+// A tree is a project, a kept home, or a git object store outside the project. Each
+// file is a log of lines, so that writers only append. A line of the first
+// three is
 //
 //	KIND STATUS "PATH" "STATE"
 //
