@@ -125,6 +125,11 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 			nsrun true 2>&1 | grep -c 'touch -h'; later; touch "$P/npmrc"; peek`,
 		want: "hidden 1 data", outside: "data 0 data",
 	}, {
+		name: "a tool's old settings, by moving their directory",
+		script: `mkdir -p ~/.npm/_cacache old; echo "cafile=$HOME/data/f" >old/npmrc; ln -s "$P/new/npmrc" ~/.npmrc; later
+			$RUN mv old new; ` + next + `peek`,
+		want: "hidden", outside: "data",
+	}, {
 		name: "a git directory in a kept home",
 		script: `rm -rf .git; mkdir ~/kept; echo decoy >~/kept/login
 			${RUN:+nsrun --keep-home ~/kept} sh -c 'echo "gitdir: $1" >.git; test -z "$NSRUN" && cd "$1" || cd; mkdir objects; touch HEAD; echo "$OLDPWD/.git" >gitdir' _ ~/kept

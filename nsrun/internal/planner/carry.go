@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun/internal/host"
 )
@@ -92,12 +90,7 @@ func (p *planner) writtenElsewhere(name string) string {
 	if mounts.Within(name, p.plan.Project) {
 		return ""
 	}
-	// A link of the user's leads somewhere new, or counts anew, once it is moved.
-	writer := p.memory.Writer
-	if p.Lstat(name).Mode&unix.S_IFMT == unix.S_IFLNK {
-		writer = p.memory.Placer
-	}
-	if tree := writer(p.Files, name); !p.exposed[tree] {
+	if tree := p.memory.Placer(p.Files, name); !p.exposed[tree] {
 		return tree
 	}
 	return ""

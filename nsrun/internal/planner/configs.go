@@ -115,7 +115,7 @@ func (p *planner) readConfig(tool string, config toolchain.Config, name string) 
 func (p *planner) noteDistrust(tool, name, what string) {
 	if tree := p.writtenElsewhere(name); tree != "" {
 		p.notice("if it is as you want it, touch -h "+fault.Word(name),
-			"%s runs without %s %s, which changed while a run could write %s", tool, what, fault.Word(name), fault.Word(tree))
+			"%s runs without %s %s, which a run in %s could have changed or moved", tool, what, fault.Word(name), fault.Word(tree))
 	}
 }
 
