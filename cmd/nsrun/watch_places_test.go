@@ -69,6 +69,18 @@ func TestRunCannotEnlargeTheProject(t *testing.T) {
 		script: `$RUN ln -s ~/data sub; cd sub; for flag in --quiet --project=.; do nsrun $flag cat f; echo $?; done; cd -P .; nsrun cat f`,
 		want:   "125 125 data", outside: "data 0 data 0 data",
 	}, {
+		name:   "by a link to cd through that leads by /proc",
+		script: `mkdir ~/data/in; $RUN ln -s /proc/self/cwd/../../data/in sub; cd sub; nsrun touch made; echo $?; ls ~/data/in`,
+		want:   "125", outside: "0 made",
+	}, {
+		name:   "by a link to cd through that shifts a relative flag",
+		script: `mkdir out; mv ~/data ../out; $RUN ln -s . sub; cd sub; nsrun --ro ../out cat ../out/f; echo $?`,
+		want:   "125", outside: "data 0",
+	}, {
+		name:   "by moving the user's link to where the user will cd",
+		script: `mkdir old; ln -s ~/data old/pkg; later; $RUN mv old sub; cd sub/pkg; nsrun cat f; echo $?`,
+		want:   "125", outside: "data 0",
+	}, {
 		name:   "by a marker that only seems to be there",
 		script: `git init -q sub; nsrun sh -c 'rm -rf sub/.git; ln -s /proc/self/cwd/sub sub/.git'; cd sub; ` + above + `echo then; rm .git; ` + above,
 		want:   "then enlarged",
@@ -100,6 +112,11 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 		name:   "a link on PATH, beneath a manifest that both projects are under",
 		script: `touch ../package.json; mv ~/data ..; $RUN ln -s ../data bin; git init -q ../next; cd ../next; PATH=$P/bin:$PATH; nsrun probe read ../data/f`,
 		want:   "ENOENT", outside: "data",
+	}, {
+		name: "a link on PATH to what was hidden, for a nested project",
+		script: `echo decoy >.env; mkdir bin; git init -q sub; ${RUN:+nsrun --hide .env} ln -s ../.env bin/tool; cd sub; PATH=$P/bin:$PATH
+			nsrun probe read "$P/.env"`,
+		want: "ENOENT", outside: "decoy",
 	}, {
 		name: "the marker of an installation",
 		script: `mkdir -p bin tools/bin; echo decoy | tee .env >tools/.env; later; $RUN mkdir conda-meta tools/conda-meta
@@ -146,6 +163,13 @@ func TestRunCannotPlantForAnotherProject(t *testing.T) {
 		script: `git clone -q . ../private; echo decoy >../private/.git/objects/private; git worktree add -q ../tree; cd ../tree
 			${RUN:+nsrun --git-write} sh -c 'echo "$1/../private/.git/objects" >"$1/.git/objects/info/alternates"' _ "$P"
 			nsrun probe read ../private/.git/objects/private`,
+		want: "ENOENT", outside: "decoy",
+	}, {
+		name: "borrowing objects for a submodule, from a worktree under --git-write",
+		script: `git clone -q . ../private; echo decoy >../private/.git/objects/private; git worktree add -q ../tree
+			git -c protocol.file.allow=always submodule add -q ../private sub; cd ../tree
+			${RUN:+nsrun --git-write} sh -c 'echo "$1/../private/.git/objects" >"$1/.git/modules/sub/objects/info/alternates"' _ "$P"
+			cd "$P/sub"; nsrun probe read "$P/../private/.git/objects/private"`,
 		want: "ENOENT", outside: "decoy",
 	}, {
 		name: "borrowing the objects of a repository whose commit it knows",

@@ -16,7 +16,7 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 	} {
 		scenarios = append(scenarios, scenario{
 			name:   "by " + name,
-			script: `strict sub; $RUN ` + change + `; can; cd sub; can; nsrun config trust >/dev/null; can`,
+			script: `strict sub; $RUN ` + change + `; can; cd sub; can; trust; cd -P .; can`,
 			want:   "writes 125 writes", outside: "writes writes writes",
 		})
 	}
@@ -63,6 +63,10 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 		name:   "by moving it to where its paths miss",
 		script: `mkdir sub; put sub/.nsrun.toml 'hide = "../tracked"'; $RUN sh -c 'mkdir a; mv sub a/b; ln -s a/b sub'; cd sub; nsrun cat "$P/tracked"; echo $?`,
 		want:   "125", outside: "keep 0",
+	}, {
+		name:   "by a link in the place that --project names",
+		script: `strict sub; can --project sub; nsrun sh -c 'mv sub old; ln -s . sub'; can --project sub; can --project .`,
+		want:   "cannot 125 writes",
 	}, {
 		name: "and slip a profile in, unseen",
 		script: `strict sub; nsrun sh -c 'printf "[profile.ci]\nro = \"~/data\"" >>sub/.nsrun.toml'; cd sub

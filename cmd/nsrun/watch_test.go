@@ -88,9 +88,10 @@ func TestWatchingLeavesOrdinaryWorkAlone(t *testing.T) {
 		script: `mv .git .bare; echo 'gitdir: .bare' >.git; later; hold true; git worktree add -q feature; release; cd feature; nsrun git log --format=%s`,
 		want:   "first",
 	}, {
-		name:   "a run's link stays under the same policy",
-		script: `mkdir real; nsrun ln -s real link; cd link; can`,
-		want:   "writes",
+		name: "runs write all around the user's settings, which an earlier one has seen",
+		script: `mkdir -p npm ~/.npm/_cacache; echo "cafile=$HOME/data/f" >npm/rc; ln -s "$P/npm/rc" ~/.npmrc; later
+			nsrun true; nsrun touch npm/new new; mkdir ../next; cd ../next; peek`,
+		want: "data",
 	}, {
 		name:   "a run deletes what a link of a flag leads to, and another brings it back",
 		script: `mkdir d; ln -s d link; nsrun --ro link true; nsrun rmdir d; nsrun mkdir d; can --ro link`,
@@ -116,7 +117,7 @@ func TestWatchRefusals(t *testing.T) {
 		{"removed", sub + `nsrun rm sub/.nsrun.toml; cd sub; nsrun $CMD`, "$P/sub/.nsrun.toml was removed while a run", "nsrun config trust"},
 		{"explained", sub + `nsrun sh -c 'echo >>sub/.nsrun.toml'; cd sub; nsrun explain`, "$P/sub/.nsrun.toml changed while a run", "nsrun config trust"},
 		{"odd name", `d=$(printf 'a\033[2J\nb\377'); git init -q "$d"; nsrun rm -rf "$d/.git"; cd "$d"; nsrun $CMD`, "the project would be $P", "--project"},
-		{"link", `ln -s tracked link; nsrun --hide link ln -sfn . link; nsrun --hide link $CMD`, "the link $P/link changed", "leading to $P/tracked"},
+		{"link", `ln -s tracked link; nsrun --hide link ln -sfn . link; nsrun --hide link $CMD`, "the link $P/link changed", "it led to tracked"},
 		{"a kept home that holds the record", `NSRUN_STATE_DIR=~/kept/state nsrun --keep-home ~/kept $CMD`, "state directory", "of its own"},
 		{"nowhere to record", sub + `touch "$OUT/file"; NSRUN_STATE_DIR=$OUT/file/state nsrun --quiet $CMD`, "cannot write the record", "NSRUN_STATE_DIR"},
 	})

@@ -76,11 +76,11 @@ func (p *planner) describe(was watch.Mark) Alteration {
 	switch {
 	case was.Kind == watch.Top:
 		text := name + " stopped being a project of its own while a run could change it, so the project would be " + fault.Word(p.plan.Project)
-		return Alteration{now, text, "restore what made it one, or name the project with --project"}
+		return Alteration{now, text, "restore its .git or manifest, remove a new one above it, or name the project with --project"}
 	case watch.Gist(was.State) == watch.Absent:
 		return Alteration{now, name + " appeared while a run could write there", "remove it"}
-	case was.Kind == watch.Link:
-		return Alteration{now, "the link " + name + change, "put it back as it was, leading to " + fault.Word(watch.Gist(was.State))}
+	case was.Kind == watch.Link && watch.LinkText(was.State) != "":
+		return Alteration{now, "the link " + name + change, "it led to " + fault.Word(watch.LinkText(was.State)) + "; put it back as it was"}
 	}
 	return Alteration{now, name + change, "put it back as it was"}
 }
@@ -127,28 +127,17 @@ func (p *planner) checkSources() error {
 // come there by a link that a run left.
 func (p *planner) refusePlantedDir() error {
 	dir := p.Resolve(p.SpelledDir)
-	if dir.Real != p.Dir {
+	// Once there, a way through /proc/self/cwd leads somewhere else again.
+	if dir.Real != p.Dir && !slices.ContainsFunc(dir.Links, func(link host.Link) bool { return mounts.Within(link.Path, "/proc") }) {
 		return nil
 	}
 	for _, link := range dir.Links {
-		from := path.Dir(link.Path)
-		if (p.leavesSandbox(from, p.Dir) || p.leavesSandbox(p.Dir, from)) && p.memory.Writer(p.Files, link.Path) != "" {
+		if p.memory.Placer(p.Files, link.Path) != "" {
 			return fault.New("the way to the working directory leads through the link %s, which an earlier run could have made", fault.Word(link.Path)).
 				Fix("if you mean to work in %s, cd there by that name", fault.Word(p.Dir))
 		}
 	}
 	return nil
-}
-
-// leavesSandbox reports whether a policy file or a project's top applies in the
-// directory from, and not in to.
-func (p *planner) leavesSandbox(from, to string) bool {
-	for ; !mounts.Within(to, from); from = path.Dir(from) {
-		if p.memory.Known[watch.Place{Kind: watch.Top, Path: from}] || p.Has(from+"/.git") || p.Has(from+"/"+host.ConfigName) {
-			return true
-		}
-	}
-	return false
 }
 
 // Review returns what Build would refuse as altered, and what the store must be

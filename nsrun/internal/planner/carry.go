@@ -78,58 +78,6 @@ func (p *planner) isShared(dir string) bool {
 	return path.Dir(dir) == p.Resolve("/home").Real && !p.exposed[dir] || slices.Contains(p.homes.xdg, dir)
 }
 
-// isExposed reports whether a run may have written name on the host.
-func (p *planner) isExposed(name string) bool {
-	_, exposed := p.exposedRoot(name)
-	return exposed || p.writtenElsewhere(name) != ""
-}
-
-// writtenElsewhere returns the project or kept home in which an earlier run may
-// have written name. It is empty if there is none but those exposed to this run.
-func (p *planner) writtenElsewhere(name string) string {
-	if mounts.Within(name, p.plan.Project) {
-		return ""
-	}
-	if tree := p.memory.Placer(p.Files, name); !p.exposed[tree] {
-		return tree
-	}
-	return ""
-}
-
-// exposedRoot returns the innermost writable directory that holds name.
-func (p *planner) exposedRoot(name string) (string, bool) {
-	for ; len(name) > 1; name = path.Dir(name) {
-		if p.exposed[name] {
-			return name, true
-		}
-	}
-	return "", false
-}
-
-// plantedLink returns a link on the way to file that a run could have made
-// and that leads to something which such a run could not read anyway. What was
-// hidden from a run elsewhere is not known, so any link of its making counts.
-func (p *planner) plantedLink(file host.Path) (string, bool) {
-	for _, link := range file.Links {
-		root, exposed := p.exposedRoot(link.Path)
-		if exposed && (!mounts.Within(file.Real, root) || !p.hidden.Shows(file.Real)) || p.writtenElsewhere(link.Path) != "" {
-			return link.Path, true
-		}
-	}
-	return "", false
-}
-
-// exposedLink is plantedLink for a path that will be written, where even a link
-// that stays in the project can do harm: it could lead into the git directory.
-func (p *planner) exposedLink(file host.Path) (string, bool) {
-	for _, link := range file.Links {
-		if p.isExposed(link.Path) {
-			return link.Path, true
-		}
-	}
-	return "", false
-}
-
 // visible reports whether a name leads to the same file inside.
 func (p *planner) visible(file host.Path) bool {
 	return p.hiddenLink(file) == "" && p.table.Shows(file.Real)

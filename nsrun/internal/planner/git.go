@@ -13,6 +13,7 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
 	"github.com/nsrun/nsrun/nsrun/internal/host"
 	"github.com/nsrun/nsrun/nsrun/internal/toolconfig"
+	"github.com/nsrun/nsrun/nsrun/internal/watch"
 )
 
 // addGit protects the project's git directory, and carries it when it lies
@@ -96,8 +97,8 @@ func (p *planner) pointsBack(dir string) bool {
 }
 
 // forgedPointer returns the file by which dir points back, if a run may have
-// written it. git writes those of a project's own git directory while runs go on
-// there. Unless the user asks, no run can, or else all of it is that run's work.
+// written it. A project's own git directory is exempt: git changes it from outside
+// while runs go on, and they have it read-only unless the user gives that up.
 func (p *planner) forgedPointer(dir string) string {
 	name := dir + "/gitdir"
 	if p.pointer(name) == "" {
@@ -121,7 +122,7 @@ func (p *planner) forgedPointer(dir string) string {
 func (p *planner) carryAlternates(repo string, depth int) {
 	const gitMaxDepth = 5
 	list := repo + "/objects/info/alternates"
-	forged := p.memory.Writer(p.Files, list) != ""
+	forged := p.forgedAlternates(list)
 	for line := range strings.Lines(p.text(list)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || depth > gitMaxDepth {
 			continue
@@ -130,13 +131,27 @@ func (p *planner) carryAlternates(repo string, depth int) {
 		lender := path.Dir(store.Real)
 		switch {
 		case !store.IsDir() || p.visible(store):
-		case !forged && path.Base(store.Real) == "objects" && p.shareCommit(repo, lender) && p.carriable(store):
+		case forged:
+			p.notice("--ro "+fault.Word(store.Real), "git borrows objects from %s, which is hidden since a run could have written %s; touch that if it is yours",
+				fault.Word(store.Real), fault.Word(list))
+		case path.Base(store.Real) == "objects" && p.shareCommit(repo, lender) && p.carriable(store):
 			p.show(store, mounts.ReadOnly, "git borrows objects from it")
 			p.carryAlternates(lender, depth+1)
 		default:
 			p.notice("--ro "+fault.Word(store.Real), "git borrows objects from %s, which is hidden", fault.Word(store.Real))
 		}
 	}
+}
+
+// forgedAlternates also counts a run that could write an enclosing git directory,
+// which the memory knows by its object store.
+func (p *planner) forgedAlternates(list string) bool {
+	for dir := path.Dir(list); dir != "/"; dir = path.Dir(dir) {
+		if store := dir + "/objects"; p.memory.Known[watch.Place{Kind: watch.Top, Path: store}] && p.memory.During(store, p.Lstat(list).Changed) {
+			return true
+		}
+	}
+	return p.memory.Writer(p.Files, list) != ""
 }
 
 func (p *planner) shareCommit(a, b string) bool {

@@ -20,8 +20,8 @@ type watching struct {
 	// found gives what others in the project would depend on.
 	found  chan watch.Found
 	states map[watch.Place]string
-	// writableObjects is the object store outside the project that the run can
-	// write, and in it the list of others to carry.
+	// writableObjects stands for a git directory outside the project that the run
+	// can write. As a tree, that itself would put git's own pointers in doubt.
 	writableObjects string
 }
 
@@ -119,6 +119,7 @@ func (p *planner) planReliance() {
 		}
 	}
 	needs, seen := &p.plan.Watch, map[watch.Place]bool{}
+	needs.Seen = p.memory.Seen
 	needs.Store, needs.Late, needs.Unclosed = p.memory.Store, map[string][]watch.Mark{}, p.memory.Unclosed
 	for _, place := range p.relied {
 		if seen[place] {

@@ -18,21 +18,29 @@ import (
 // read at every start.
 const pruneEvery = 8 << 10
 
-func readKnown(root *os.Root) (map[Place]bool, error) {
+func readKnown(root *os.Root) (known map[Place]bool, seen map[string]string, err error) {
 	data, err := root.ReadFile(knownLog)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	marks := parseMarks(data)
-	known := make(map[Place]bool, len(marks))
+	known, seen = make(map[Place]bool, len(marks)), map[string]string{}
 	for _, m := range marks {
-		known[m.Place] = true
+		if m.Kind == Seen {
+			seen[m.Path] = m.State
+		} else {
+			known[m.Place] = true
+		}
 	}
-	return known, err
+	return known, seen, err
 }
 
-func learn(ctx context.Context, root *os.Root, places []Place) error {
-	if len(places) == 0 {
+func learn(ctx context.Context, root *os.Root, places []Place, seen []Mark) error {
+	lines := slices.Clone(seen)
+	for _, place := range places {
+		lines = append(lines, Mark{Place: place})
+	}
+	if len(lines) == 0 {
 		return nil
 	}
 	l, err := openLog(ctx, root, knownLog, unix.LOCK_SH)
@@ -40,7 +48,7 @@ func learn(ctx context.Context, root *os.Root, places []Place) error {
 		return err
 	}
 	defer l.Release()
-	n, err := l.Write(formatPlaces(places))
+	n, err := l.Write(formatMarks(lines))
 	if info, statErr := l.Stat(); statErr == nil && info.Size()/pruneEvery != (info.Size()-int64(n))/pruneEvery && l.alone() {
 		prune(l)
 	}

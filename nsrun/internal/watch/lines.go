@@ -36,13 +36,6 @@ func formatMarks(marks []Mark) (log []byte) {
 	return log
 }
 
-func formatPlaces(places []Place) (log []byte) {
-	for _, place := range places {
-		log = appendLine(log, Mark{Place: place}, watched)
-	}
-	return log
-}
-
 // parseMarks returns what a log's lines add up to, in the order of the first
 // line for each.
 func parseMarks(log []byte) (marks []Mark) {
@@ -74,5 +67,5 @@ func parseLine(line string) (m Mark, status string, ok bool) {
 	m.Path, _ = strconv.Unquote(quoted)
 	m.State, err = strconv.Unquote(strings.TrimPrefix(line[len(quoted):], " "))
 	return m, status, err == nil && strings.HasPrefix(m.Path, "/") &&
-		(m.Kind == File || m.Kind == Link || m.Kind == Top) && (status == watched || status == frozen || status == over)
+		(m.Kind == File || m.Kind == Link || m.Kind == Top || m.Kind == Seen) && (status == watched || status == frozen || status == over)
 }

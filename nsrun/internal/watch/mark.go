@@ -23,6 +23,9 @@ const (
 	File Kind = "file" // its content
 	Link Kind = "link" // where it leads
 	Top  Kind = "top"  // that it is a project of its own
+	// Seen is no place to watch, but an entry that was the user's own when a run
+	// last looked. Its state is its ctime, by which it is told from one moved there.
+	Seen Kind = "seen"
 )
 
 // A Place is a path that a sandbox depends on.
@@ -73,6 +76,12 @@ func (p Place) Observe(files *host.Files) string {
 func Gist(state string) string {
 	gist, _, _ := strings.Cut(state, "\x00")
 	return gist
+}
+
+// LinkText returns what a Link said in that state.
+func LinkText(state string) string {
+	_, texts, _ := strings.Cut(state, "\x00")
+	return Gist(texts)
 }
 
 func (p Place) gist(files *host.Files, file host.Path) string {

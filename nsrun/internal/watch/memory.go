@@ -6,17 +6,13 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
-	"math"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
-	"github.com/nsrun/nsrun/nsrun/internal/host"
 	"github.com/nsrun/nsrun/nsrun/internal/statedir"
 )
 
@@ -29,7 +25,10 @@ type Memory struct {
 	// Unclosed has the IDs of trees that were found in use, perhaps by a run that
 	// has been killed since.
 	Unclosed []string
+	// Seen has the entries that were newly found to be the user's own.
+	Seen []Mark
 
+	seen    map[string]string
 	records []record
 	states  map[Place]string
 	spans   map[string][]span // by tree, as far as they were needed
@@ -45,7 +44,7 @@ func (s Store) Load() (*Memory, error) {
 		return nil, s.explain("read", err)
 	}
 	defer root.Close()
-	if m.Known, err = readKnown(root); err != nil {
+	if m.Known, m.seen, err = readKnown(root); err != nil {
 		return nil, s.explain("read", err)
 	}
 	m.records, err = readRecords(root)
@@ -102,56 +101,4 @@ func (m *Memory) TreesAbove(name string) iter.Seq[string] {
 			}
 		}
 	}
-}
-
-// Writer returns the project or kept home in which a run may have made, changed
-// or renamed the entry name, or "". It goes by the ctime, which no run can choose.
-func (m *Memory) Writer(files *host.Files, name string) string {
-	for tree := range m.TreesAbove(name) {
-		if m.During(tree, files.Lstat(name).Changed) {
-			return tree
-		}
-	}
-	return ""
-}
-
-// Placer is Writer, but also counts a run that may have moved a directory above
-// name. A move changes that directory and its new parent, as writing in both does.
-func (m *Memory) Placer(files *host.Files, name string) string {
-	changed := func(name string) time.Time { return files.Lstat(name).Changed }
-	for tree := range m.TreesAbove(name) {
-		own, spans := changed(name), m.spansOf(tree)
-		next := slices.IndexFunc(spans, func(s span) bool { return s.to >= own.UnixNano() })
-		if m.During(tree, own) {
-			return tree
-		}
-		for dir := path.Dir(name); dir != tree && next >= 0 && !own.IsZero(); dir = path.Dir(dir) {
-			since := span{spans[next].from, math.MaxInt64}
-			if since.holds(changed(dir)) && since.holds(changed(path.Dir(dir))) && m.During(tree, changed(dir)) {
-				return tree
-			}
-		}
-	}
-	return ""
-}
-
-// During reports whether a run could write tree when a file got the stamp t.
-func (m *Memory) During(tree string, t time.Time) bool {
-	return !t.IsZero() && slices.ContainsFunc(m.spansOf(tree), func(s span) bool { return s.holds(t) })
-}
-
-func (m *Memory) spansOf(tree string) []span {
-	spans, read := m.spans[tree]
-	if read {
-		return spans
-	}
-	id := statedir.ID(tree)
-	data, err := os.ReadFile(string(m.Store) + "/" + id + timesSuffix)
-	if spans = parseSpans(data); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		spans = []span{{0, math.MaxInt64}}
-	} else if len(spans) > 0 && spans[len(spans)-1].to == math.MaxInt64 {
-		m.Unclosed = append(m.Unclosed, id)
-	}
-	m.spans[tree] = spans
-	return spans
 }

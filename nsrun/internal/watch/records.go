@@ -85,7 +85,7 @@ func settleBroken(root *os.Root, r record) {
 // tidy drops from the records of ended runs the marks that hold again, repeat an
 // earlier one, or are of a passing repository that is gone.
 func tidy(root *os.Root, names []string) {
-	known, err := readKnown(root)
+	known, _, err := readKnown(root)
 	files, seen := &host.Files{}, map[Mark]bool{}
 	var records []record
 	for _, name := range names {

@@ -26,8 +26,9 @@ type Needs struct {
 	Marks []Mark
 	// Trees has those that the run can write.
 	Trees []string
-	// Tidy and Unclosed are from the [Memory].
+	// Tidy, Unclosed and Seen are from the [Memory].
 	Tidy, Unclosed []string
+	Seen           []Mark
 }
 
 // A Run is one run's entries in the store.
@@ -95,7 +96,7 @@ func publish(ctx context.Context, root *os.Root, needs Needs) error {
 			return err
 		}
 	}
-	return learn(ctx, root, needs.Learn)
+	return learn(ctx, root, needs.Learn, needs.Seen)
 }
 
 func newRecordName() string { return runsDir + "/" + rand.Text() }

@@ -11,7 +11,7 @@
 //
 // The store, in version 1 of its format, is:
 //
-//	STATE/watch-v1/known         the places that some sandbox has depended on
+//	STATE/watch-v1/known         the places that some sandbox has depended on; see [Kind]
 //	STATE/watch-v1/runs/NAME     one run's marks; locked for as long as it runs
 //	STATE/watch-v1/runs/ID.late  marks made later, for all that run in a tree
 //	STATE/watch-v1/ID.times      when runs could write a tree; each holds a shared lock
