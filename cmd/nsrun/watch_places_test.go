@@ -34,6 +34,10 @@ func TestRunCannotRedirectAProtection(t *testing.T) {
 			nsrun cat "$OUT/key"; (cd "$OUT/a"; $RUN ln -sfn empty link); nsrun cat "$OUT/key"; echo $?`,
 		want: "125", outside: "decoy 0",
 	}, {
+		name:   "a nested project's pointer to its git directory",
+		script: `mkdir sub; git init -q --separate-git-dir sub/.bare sub; (cd sub; nsrun touch .bare/x; echo $?); $RUN truncate -s 0 sub/.git; cd sub; nsrun touch .bare/x; echo $?`,
+		want:   "1 125", outside: "1 0",
+	}, {
 		name:   "a .git that is a link",
 		script: `mv .git real; ln -s real .git; $RUN rm .git; nsrun touch real/x; echo $?`,
 		want:   "125", outside: "0",
@@ -80,6 +84,14 @@ func TestRunCannotEnlargeTheProject(t *testing.T) {
 		name:   "by moving the user's link to where the user will cd",
 		script: `mkdir old; ln -s ~/data old/pkg; later; $RUN mv old sub; cd sub/pkg; nsrun cat f; echo $?`,
 		want:   "125", outside: "data 0",
+	}, {
+		name:   "by a link for a program to change directory through",
+		script: `mkdir sub; env -C sub nsrun echo ran; later; $RUN sh -c 'rmdir sub; ln -s "$1" sub' _ ~/data; env -C sub nsrun cat f; echo $?; env -u PWD nsrun echo ran`,
+		want:   "ran 125 ran", outside: "ran data 0 ran",
+	}, {
+		name:   "by such a link in a nested project's place",
+		script: `git init -q sub; (cd sub; can); later; $RUN sh -c 'rm -rf sub; ln -s "$1" sub' _ ~/data; env -u PWD -C sub nsrun cat f; echo $?`,
+		want:   "writes 125", outside: "writes data 0",
 	}, {
 		name:   "by a marker that only seems to be there",
 		script: `git init -q sub; nsrun sh -c 'rm -rf sub/.git; ln -s /proc/self/cwd/sub sub/.git'; cd sub; ` + above + `echo then; rm .git; ` + above,

@@ -25,7 +25,8 @@ type Facts struct {
 	Environ []string
 	Vars    map[string]string // Environ, by name
 	Dir     string            // the working directory, without links
-	// SpelledDir is the name by which the caller knows Dir. It may be out of date.
+	// SpelledDir is the name by which the caller knows Dir. It may be out of date,
+	// and is empty if the caller does not say.
 	SpelledDir string
 	UID, GID   int
 	Hostname   string
@@ -50,8 +51,7 @@ func Gather(environ []string, dir string) (*Facts, error) {
 			f.Vars[name] = value
 		}
 	}
-	pwd := f.Getenv("PWD")
-	byPWD := dir == "" && path.IsAbs(pwd)
+	current := dir == ""
 	if !path.IsAbs(dir) {
 		cwd, err := unix.Getwd()
 		if err != nil {
@@ -63,7 +63,10 @@ func Gather(environ []string, dir string) (*Facts, error) {
 	if !resolved.IsDir() {
 		return nil, fault.New("cannot work in %s: %v", fault.Word(path.Clean(dir)), resolved.NotDir()).Fix("name a directory that exists")
 	}
-	if f.Dir, f.SpelledDir = resolved.Real, dir; byPWD {
+	f.Dir = resolved.Real
+	if pwd := f.Getenv("PWD"); !current {
+		f.SpelledDir = dir
+	} else if path.IsAbs(pwd) {
 		f.SpelledDir = pwd
 	}
 	var err error

@@ -94,7 +94,7 @@ func (p *planner) dependsOn(place watch.Place, sources map[string]bool) bool {
 	case watch.Top:
 		return p.req.Project == "" && startsIn(place.Path) && place.Path != p.plan.Project && mounts.Within(place.Path, p.plan.Project)
 	case watch.File:
-		return sources[place.Path] || sources[path.Join(p.Dir, path.Base(place.Path))] && startsIn(path.Dir(place.Path))
+		return sources[place.Path] || place.Path == p.plan.Project+"/.git" || sources[path.Join(p.Dir, path.Base(place.Path))] && startsIn(path.Dir(place.Path))
 	}
 	through := func(name string) bool { return p.leadsThrough(name, place.Path) }
 	return place.Path == p.plan.Project+"/.git" ||
@@ -118,23 +118,6 @@ func (p *planner) checkSources() error {
 			slices.ContainsFunc(p.Resolve(place.Path).Links, func(l host.Link) bool { return p.memory.Known[watch.Place{Kind: watch.Link, Path: l.Path}] })
 		if watched && (source.Content != nil && watch.Gist(p.state(place)) != watch.Digest(source.Content) || source.Content == nil && p.Resolve(place.Path).Exists()) {
 			return fault.New("%s is no longer as it was when the policy was read", fault.Word(place.Path)).Fix("try again")
-		}
-	}
-	return nil
-}
-
-// refusePlantedDir stops a run that starts elsewhere than the user thinks, having
-// come there by a link that a run left.
-func (p *planner) refusePlantedDir() error {
-	dir := p.Resolve(p.SpelledDir)
-	// Once there, a way through /proc/self/cwd leads somewhere else again.
-	if dir.Real != p.Dir && !slices.ContainsFunc(dir.Links, func(link host.Link) bool { return mounts.Within(link.Path, "/proc") }) {
-		return nil
-	}
-	for _, link := range dir.Links {
-		if p.memory.Placer(p.Files, link.Path) != "" {
-			return fault.New("the way to the working directory leads through the link %s, which an earlier run could have made", fault.Word(link.Path)).
-				Fix("if you mean to work in %s, cd there by that name", fault.Word(p.Dir))
 		}
 	}
 	return nil

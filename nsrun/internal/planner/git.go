@@ -42,6 +42,9 @@ func (p *planner) addGit() error {
 		if !writable {
 			p.freeze(dir.Real, reason)
 		}
+		if p.Resolve(dotGit).IsFile() {
+			p.rely(watch.File, dotGit)
+		}
 	case p.forgedPointer(dir.Real) != "":
 		forged := fault.Word(p.forgedPointer(dir.Real))
 		p.notice("if it is yours, touch -h "+forged, "git will not work: %s, which ties its directory to this project, changed while a run could write it", forged)

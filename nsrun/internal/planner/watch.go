@@ -97,7 +97,7 @@ func (p *planner) planWatch() error {
 		places[place] = true
 	}
 	for place := range p.memory.Known {
-		if inReach(place) {
+		if place.Kind != watch.Start && inReach(place) {
 			places[place] = true
 		}
 	}

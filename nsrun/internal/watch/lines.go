@@ -67,5 +67,5 @@ func parseLine(line string) (m Mark, status string, ok bool) {
 	m.Path, _ = strconv.Unquote(quoted)
 	m.State, err = strconv.Unquote(strings.TrimPrefix(line[len(quoted):], " "))
 	return m, status, err == nil && strings.HasPrefix(m.Path, "/") &&
-		(m.Kind == File || m.Kind == Link || m.Kind == Top || m.Kind == Seen) && (status == watched || status == frozen || status == over)
+		slices.Contains([]Kind{File, Link, Top, Start, Seen}, m.Kind) && (status == watched || status == frozen || status == over)
 }

@@ -23,6 +23,9 @@ const (
 	File Kind = "file" // its content
 	Link Kind = "link" // where it leads
 	Top  Kind = "top"  // that it is a project of its own
+	// Start is not marked. It is a working directory whose caller did not say by
+	// what name it got there.
+	Start Kind = "start"
 	// Seen is no place to watch, but an entry that was the user's own when a run
 	// last looked. Its state is its ctime, by which it is told from one moved there.
 	Seen Kind = "seen"

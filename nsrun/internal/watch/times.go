@@ -108,7 +108,11 @@ func endSpan(l *log) {
 	}
 	endLate(l)
 	_, _ = l.Write(appendTime(nil, "-", time.Now().UnixNano()))
-	if info, err := l.Stat(); err != nil || info.Size() <= maxTimes {
+	info, err := l.Stat()
+	// From Linux 6.13, changing a file that was just looked at brings the clock that
+	// stamps files up to date. What the user does next then falls after the span.
+	_ = l.Chmod(0o600)
+	if err != nil || info.Size() <= maxTimes {
 		return
 	}
 	if data, err := l.content(); err == nil {

@@ -45,7 +45,7 @@ func TestVersion1Opens(t *testing.T) {
 			}
 		}
 		m := must(store.Load())
-		known := map[Place]bool{{Top, "/p"}: true, {File, "/p/sub/.nsrun.toml"}: true, {Link, "/p/a\xff\n\"b"}: true}
+		known := map[Place]bool{{Top, "/p"}: true, {Start, "/p/sub"}: true, {File, "/p/sub/.nsrun.toml"}: true, {Link, "/p/a\xff\n\"b"}: true}
 		marks := []Mark{{Place: Place{File, "/p/sub/.nsrun.toml"}, State: Digest([]byte{})}, {Place: Place{Top, "/p/in"}, State: "/p"}}
 		spans := []span{{1e9 + 1, 2e9 + 1}, {5e9 + 1, 7e9 + 1}, {9e9 + 1, math.MaxInt64}}
 		if !maps.Equal(m.Known, known) || !maps.Equal(m.seen, map[string]string{"/p/d/l": "3000000001"}) || !slices.Equal(m.Marks, marks) || !slices.Equal(m.spansOf("/p"), spans) {
