@@ -74,8 +74,8 @@ func TestRunCannotEnlargeTheProject(t *testing.T) {
 		want:   "125 125 data", outside: "data 0 data 0 data",
 	}, {
 		name:   "by a link to cd through that leads by /proc",
-		script: `mkdir ~/data/in; $RUN ln -s /proc/self/cwd/../../data/in sub; cd sub; nsrun touch made; echo $?; ls ~/data/in`,
-		want:   "125", outside: "0 made",
+		script: `$RUN ln -s /proc/self/cwd/../../data sub; cd sub; nsrun cat f; echo $?`,
+		want:   "125", outside: "data 0",
 	}, {
 		name:   "by a link to cd through that shifts a relative flag",
 		script: `mkdir out; mv ~/data ../out; $RUN ln -s . sub; cd sub; nsrun --ro ../out cat ../out/f; echo $?`,

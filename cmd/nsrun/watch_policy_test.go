@@ -65,8 +65,8 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 		want:   "125", outside: "keep 0",
 	}, {
 		name:   "by a link in the place that --project names",
-		script: `strict sub; can --project sub; nsrun sh -c 'mv sub old; ln -s . sub'; can --project sub; can --project .`,
-		want:   "cannot 125 writes",
+		script: `strict sub; can --project sub; later; $RUN sh -c 'mv sub old; ln -s . sub'; can --project sub`,
+		want:   "cannot 125", outside: "cannot writes",
 	}, {
 		name: "and slip a profile in, unseen",
 		script: `strict sub; nsrun sh -c 'printf "[profile.ci]\nro = \"~/data\"" >>sub/.nsrun.toml'; cd sub

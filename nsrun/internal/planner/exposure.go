@@ -8,7 +8,7 @@ package planner
 //
 //   - isExposed about a file whose content would be believed,
 //   - plantedLink about a path that would be shown,
-//   - exposedLink about one that would be written, or be the project.
+//   - exposedLink about one that would be written.
 
 import (
 	"path"
@@ -24,7 +24,8 @@ func (p *planner) isExposed(name string) bool {
 }
 
 // writtenElsewhere returns the project or kept home in which an earlier run may
-// have written name. It is empty if this run has name in its own.
+// have written name. It is empty if this run has name in its own, which is not so
+// while --project is being followed.
 func (p *planner) writtenElsewhere(name string) string {
 	// Asked in any case, as it notes what is the user's before this run can write it.
 	tree := p.memory.Placer(p.Files, name)
@@ -58,8 +59,7 @@ func (p *planner) plantedLink(file host.Path) (string, bool) {
 }
 
 // exposedLink is plantedLink for a path that will be written, where even a link
-// that stays in the project can do harm: it could lead into the git directory,
-// or out from beneath a policy.
+// that stays in the project can do harm: it could lead into the git directory.
 func (p *planner) exposedLink(file host.Path) (string, bool) {
 	for _, link := range file.Links {
 		if p.isExposed(link.Path) {

@@ -34,7 +34,7 @@ func (p *planner) locate(flag, name string) (host.Path, error) {
 	}
 	file := p.Resolve(p.spelledOut(name))
 	link, planted := p.plantedLink(file)
-	if flag == "--rw" || flag == "--keep-home" || flag == "--project" {
+	if flag == "--rw" || flag == "--keep-home" {
 		link, planted = p.exposedLink(file)
 	}
 	// Hiding too much does no harm.
