@@ -42,7 +42,7 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 		want:   "125",
 	}, {
 		name: "by moving it away until the record is pruned",
-		script: `strict sub; (cd sub; can); $RUN sh -c 'mv sub .old; for i in $(seq 50); do d=$(printf %0200d $i); mkdir $d; touch $d/.nsrun.toml; done'
+		script: `strict sub; can --project sub; $RUN sh -c 'mv sub .old; for i in $(seq 50); do d=$(printf %0200d $i); mkdir $d; touch $d/.nsrun.toml; done'
 			nsrun true; nsrun true; nsrun sh -c 'rm .old/.nsrun.toml; mv .old sub'; cd sub; can`,
 		want: "cannot 125", outside: "cannot writes",
 	}, {
