@@ -46,6 +46,11 @@ func TestRunCannotLiftAPolicy(t *testing.T) {
 			nsrun true; nsrun true; nsrun sh -c 'rm .old/.nsrun.toml; mv .old sub'; cd sub; can`,
 		want: "cannot 125", outside: "cannot writes",
 	}, {
+		name: "by moving it away until another project's run prunes the record",
+		script: `strict sub; can --project sub; $RUN mv sub .old; mkdir ../next; (cd ../next; for i in $(seq 50); do strict $(printf %0200d $i); done; nsrun true)
+			nsrun sh -c 'rm .old/.nsrun.toml; mv .old sub'; cd sub; can`,
+		want: "cannot 125", outside: "cannot writes",
+	}, {
 		name: "through a hard link, and then have nsrun killed",
 		script: `mkdir sub; put sub/.nsrun.toml 'hide = "../tracked"'; nsrun ln sub/.nsrun.toml other; cd sub
 			hold ': >../other; touch done; sleep 60'; echo >"$OUT/go"; until test -e done; do later; done; kill -9 $held; wait; can`,
