@@ -54,7 +54,8 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 			if s.who != ordinaryCaller {
 				s.check(t, testkit.NewWorld)
 			}
-			if s.who == ordinaryCaller || s.who == anyCaller && os.Getuid() == 0 {
+			// CI sets the variable, as it runs all tests again as an ordinary user.
+			if s.who == ordinaryCaller || s.who == anyCaller && os.Getuid() == 0 && os.Getenv("NSRUN_NO_REPEAT") != "1" {
 				s.check(t, testkit.NewUserWorld)
 			}
 		})
