@@ -22,7 +22,11 @@ const passwdFields = 7
 func readPasswd(uid int) Passwd {
 	// A missing file is an empty one.
 	data, _ := os.ReadFile("/etc/passwd")
-	p := Passwd{lines: strings.Split(strings.TrimSuffix(string(data), "\n"), "\n"), own: -1}
+	return parsePasswd(string(data), uid)
+}
+
+func parsePasswd(text string, uid int) Passwd {
+	p := Passwd{lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n"), own: -1}
 	id := strconv.Itoa(uid)
 	for i, line := range p.lines {
 		if fields := strings.Split(line, ":"); len(fields) == passwdFields && fields[2] == id {

@@ -58,12 +58,21 @@ func (r *Review) readRefs(side func(nsrun.Change) *nsrun.Version) (map[string]st
 			loose[item.Path] = strings.TrimSpace(text)
 			continue
 		}
-		for line := range strings.Lines(text) {
-			if value, name, ok := strings.Cut(strings.TrimSpace(line), " "); ok && value != "#" {
-				packed[dir+name] = value
-			}
+		for name, value := range packedRefs(text) {
+			packed[dir+name] = value
 		}
 	}
 	maps.Copy(packed, loose)
 	return packed, nil
+}
+
+// packedRefs reads git's packed-refs file.
+func packedRefs(text string) map[string]string {
+	refs := map[string]string{}
+	for line := range strings.Lines(text) {
+		if value, name, ok := strings.Cut(strings.TrimSpace(line), " "); ok && value != "#" {
+			refs[name] = value
+		}
+	}
+	return refs
 }
