@@ -19,10 +19,7 @@ const configTools = `mkdir -p ~/data ~/other ~/.config/nsrun; echo data >~/data/
 
 func runConfigScenarios(t *testing.T, scenarios []scenario) {
 	t.Helper()
-	for i := range scenarios {
-		scenarios[i].script = configTools + scenarios[i].script
-	}
-	runScenarios(t, scenarios)
+	runScenarios(t, withPrelude(configTools, scenarios))
 }
 
 func TestConfigApplies(t *testing.T) {

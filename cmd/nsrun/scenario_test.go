@@ -133,3 +133,11 @@ func runRefusals(t *testing.T, refusals []refusal) {
 		})
 	}
 }
+
+// withPrelude puts shell text before each script.
+func withPrelude(prelude string, scenarios []scenario) []scenario {
+	for i := range scenarios {
+		scenarios[i].script = prelude + scenarios[i].script
+	}
+	return scenarios
+}

@@ -17,10 +17,7 @@ const watchTools = `can() { nsrun "$@" sh -c 'touch x && echo writes || echo can
 
 func runWatchScenarios(t *testing.T, scenarios []scenario) {
 	t.Helper()
-	for i := range scenarios {
-		scenarios[i].script = watchTools + scenarios[i].script
-	}
-	runConfigScenarios(t, scenarios)
+	runScenarios(t, withPrelude(configTools+watchTools, scenarios))
 }
 
 func TestWatchingLeavesOrdinaryWorkAlone(t *testing.T) {

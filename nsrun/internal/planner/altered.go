@@ -86,6 +86,9 @@ func (p *planner) describe(was watch.Mark) Alteration {
 }
 
 func (p *planner) dependsOn(place watch.Place, sources map[string]bool) bool {
+	if place.Kind != watch.Top && place.Path == p.plan.Project+"/.git" {
+		return true
+	}
 	// A shell follows its directory through a rename, and cd follows a link.
 	startsIn := func(dir string) bool {
 		return mounts.Within(p.Dir, dir) || mounts.Within(path.Clean(p.SpelledDir), dir)
@@ -94,11 +97,10 @@ func (p *planner) dependsOn(place watch.Place, sources map[string]bool) bool {
 	case watch.Top:
 		return p.req.Project == "" && startsIn(place.Path) && place.Path != p.plan.Project && mounts.Within(place.Path, p.plan.Project)
 	case watch.File:
-		return sources[place.Path] || place.Path == p.plan.Project+"/.git" || sources[path.Join(p.Dir, path.Base(place.Path))] && startsIn(path.Dir(place.Path))
+		return sources[place.Path] || sources[path.Join(p.Dir, path.Base(place.Path))] && startsIn(path.Dir(place.Path))
 	}
 	through := func(name string) bool { return p.leadsThrough(name, place.Path) }
-	return place.Path == p.plan.Project+"/.git" ||
-		slices.ContainsFunc(p.req.Sources, func(s Source) bool { return through(s.Path) }) ||
+	return slices.ContainsFunc(p.req.Sources, func(s Source) bool { return through(s.Path) }) ||
 		slices.ContainsFunc(slices.Concat(p.req.Hide, p.req.ReadOnly, p.req.CopyOnWrite, p.req.Tmp), through)
 }
 
@@ -113,14 +115,23 @@ func (p *planner) leadsThrough(name, link string) bool {
 // been read.
 func (p *planner) checkSources() error {
 	for _, source := range p.req.Sources {
-		place := watch.Place{Kind: watch.File, Path: p.spelled(source.Path)}
-		watched := source.Content != nil || p.memory.Known[place] ||
-			slices.ContainsFunc(p.Resolve(place.Path).Links, func(l host.Link) bool { return p.memory.Known[watch.Place{Kind: watch.Link, Path: l.Path}] })
-		if watched && (source.Content != nil && watch.Gist(p.state(place)) != watch.Digest(source.Content) || source.Content == nil && p.Resolve(place.Path).Exists()) {
-			return fault.New("%s is no longer as it was when the policy was read", fault.Word(place.Path)).Fix("try again")
+		if name := p.spelled(source.Path); p.differs(name, source.Content) {
+			return fault.New("%s is no longer as it was when the policy was read", fault.Word(name)).Fix("try again")
 		}
 	}
 	return nil
+}
+
+// differs reports whether a file is no longer as it was read. One that was missing
+// may appear, unless it is watched or lies behind a link that is.
+func (p *planner) differs(name string, read []byte) bool {
+	place := watch.Place{Kind: watch.File, Path: name}
+	if read != nil {
+		return watch.Gist(p.state(place)) != watch.Digest(read)
+	}
+	file := p.Resolve(name)
+	watched := func(link host.Link) bool { return p.memory.Known[watch.Place{Kind: watch.Link, Path: link.Path}] }
+	return file.Exists() && (p.memory.Known[place] || slices.ContainsFunc(file.Links, watched))
 }
 
 // Review returns what Build would refuse as altered, and what the store must be

@@ -36,19 +36,22 @@ func (p *planner) addGit() error {
 			return nil
 		}
 	}
-	common := dir
+	common, inProject := dir, mounts.Within(dir.Real, p.plan.Project)
+	if !inProject {
+		if forged := p.forgedPointer(dir.Real); forged != "" {
+			p.notice("if it is yours, touch -h "+fault.Word(forged),
+				"git will not work: %s, which ties its directory to this project, changed while a run could write it", fault.Word(forged))
+			return nil
+		}
+	}
 	switch {
-	case mounts.Within(dir.Real, p.plan.Project):
+	case inProject:
 		if !writable {
 			p.freeze(dir.Real, reason)
 		}
 		if p.Resolve(dotGit).IsFile() {
 			p.rely(watch.File, dotGit)
 		}
-	case p.forgedPointer(dir.Real) != "":
-		forged := fault.Word(p.forgedPointer(dir.Real))
-		p.notice("if it is yours, touch -h "+forged, "git will not work: %s, which ties its directory to this project, changed while a run could write it", forged)
-		return nil
 	case p.pointsBack(dir.Real):
 		common = p.Resolve(p.commonDir(dir.Real))
 		kind := mounts.ReadOnly
@@ -125,7 +128,6 @@ func (p *planner) forgedPointer(dir string) string {
 func (p *planner) carryAlternates(repo string, depth int) {
 	const gitMaxDepth = 5
 	list := repo + "/objects/info/alternates"
-	forged := p.forgedAlternates(list)
 	for line := range strings.Lines(p.text(list)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || depth > gitMaxDepth {
 			continue
@@ -134,7 +136,7 @@ func (p *planner) carryAlternates(repo string, depth int) {
 		lender := path.Dir(store.Real)
 		switch {
 		case !store.IsDir() || p.visible(store):
-		case forged:
+		case p.forgedAlternates(list):
 			p.notice("--ro "+fault.Word(store.Real), "git borrows objects from %s, which is hidden since a run could have written %s; touch that if it is yours",
 				fault.Word(store.Real), fault.Word(list))
 		case path.Base(store.Real) == "objects" && p.shareCommit(repo, lender) && p.carriable(store):

@@ -3,12 +3,11 @@
 package planner
 
 import (
+	"io"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/nsrun/nsrun/envpolicy"
 	"github.com/nsrun/nsrun/mounts"
@@ -34,14 +33,13 @@ func startsWith(file host.Path, magic string) bool {
 	if !file.IsFile() {
 		return false
 	}
-	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(unix.AT_FDCWD, file.Real, &how)
+	opened, _, err := host.OpenRegular(file.Real)
 	if err != nil {
 		return false
 	}
-	defer unix.Close(fd)
+	defer opened.Close()
 	head := make([]byte, len(magic))
-	n, err := unix.Pread(fd, head, 0)
+	n, err := io.ReadFull(opened, head)
 	return err == nil && string(head[:n]) == magic
 }
 

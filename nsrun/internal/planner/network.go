@@ -168,13 +168,12 @@ func (p *planner) flagsChoice(name string) string {
 // callersChoice returns a variable's value unless it was removed, or came from
 // a file, which the project may have supplied.
 func (p *planner) callersChoice(name string) string {
-	for _, v := range p.plan.Env.Vars {
-		if v.Name == name {
-			if v.Reason == "--env-file" && v.Value != p.Getenv(name) {
-				return ""
-			}
-			return v.Value
+	if i, found := p.findVar(name); found {
+		v := p.plan.Env.Vars[i]
+		if v.Reason == fromEnvFile && v.Value != p.Getenv(name) {
+			return ""
 		}
+		return v.Value
 	}
 	if p.Getenv(name) == "" {
 		return ""

@@ -24,7 +24,7 @@ func (p *planner) refusePlantedDir() error {
 	// Unlike a shell, most programs leave $PWD as it was. The caller may then have
 	// meant any directory in which a run has started before.
 	for place := range p.memory.Known {
-		if place.Kind != watch.Start && place.Kind != watch.Top || len(slices.Collect(p.memory.TreesAbove(place.Path))) == 0 {
+		if place.Kind != watch.Start && place.Kind != watch.Top || !p.memory.InTree(place.Path) {
 			continue
 		}
 		if link := p.plantedWayHere(place.Path); link != "" {

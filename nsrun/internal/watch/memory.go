@@ -93,10 +93,22 @@ func (m *Memory) Untidy(concerns func(Place) bool) (names []string) {
 
 // TreesAbove yields the known projects and kept homes that name lies beneath,
 // the nearest first.
-func (m *Memory) TreesAbove(name string) iter.Seq[string] {
+func (m *Memory) TreesAbove(name string) iter.Seq[string] { return treesAbove(m.Known, name) }
+
+// InTree reports whether there is any such.
+func (m *Memory) InTree(name string) bool { return anyAbove(m.Known, name) }
+
+func anyAbove(places map[Place]bool, name string) bool {
+	for range treesAbove(places, name) {
+		return true
+	}
+	return false
+}
+
+func treesAbove(places map[Place]bool, name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for tree := path.Dir(name); len(tree) > 1; tree = path.Dir(tree) {
-			if m.Known[Place{Top, tree}] && !yield(tree) {
+			if places[Place{Top, tree}] && !yield(tree) {
 				return
 			}
 		}

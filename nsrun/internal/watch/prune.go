@@ -55,11 +55,6 @@ func prune(l *log) {
 	}
 }
 
-// anyAbove reports whether name lies beneath one of the trees among places.
-func anyAbove(places map[Place]bool, name string) bool {
-	return len(slices.Collect((&Memory{Known: places}).TreesAbove(name))) > 0
-}
-
 // whichGone gives up if some other project is on a mount that hangs.
 func whichGone(places []Mark) (gone map[Place]bool, ok bool) {
 	done := make(chan map[Place]bool, 1)

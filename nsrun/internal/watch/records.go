@@ -86,16 +86,16 @@ func settleBroken(root *os.Root, r record) {
 // earlier one, or are of a passing repository that is gone.
 func tidy(root *os.Root, names []string) {
 	known, _, err := readKnown(root)
+	if err != nil {
+		return
+	}
 	files, seen := &host.Files{}, map[Mark]bool{}
-	var records []record
 	for _, name := range names {
 		// A new record is empty until its run has the lock.
-		r, readErr := readRecord(root, name)
-		if cmp.Or(err, readErr) == nil && !r.running && (len(r.marks) > 0 || age(root, name) > time.Minute) {
-			records = append(records, r)
+		r, err := readRecord(root, name)
+		if err != nil || r.running || len(r.marks) == 0 && age(root, name) <= time.Minute {
+			continue
 		}
-	}
-	for _, r := range records {
 		settle(root, r, func(m Mark) bool {
 			repeated := seen[m]
 			seen[m] = true

@@ -36,14 +36,13 @@ func (m *Memory) Placer(files *host.Files, name string) string {
 	if own.IsZero() || m.seen[name] == seen.State {
 		return ""
 	}
-	inTree := false
 	for tree := range m.TreesAbove(name) {
-		if inTree = true; m.During(tree, own) || m.mayHaveMoved(files, tree, name) {
+		if m.During(tree, own) || m.mayHaveMoved(files, tree, name) {
 			return tree
 		}
 	}
 	// Whole seconds would not tell it from one that a run makes just afterwards.
-	if inTree && own.Nanosecond() != 0 {
+	if m.InTree(name) && own.Nanosecond() != 0 {
 		m.Seen, m.seen[name] = append(m.Seen, seen), seen.State
 	}
 	return ""
