@@ -2,9 +2,6 @@ package mounts
 
 import "golang.org/x/sys/unix"
 
-// An inode identifies a file for as long as a mount holds it.
-type inode struct{ major, minor, number uint64 }
-
 // Pin stops this mount namespace from renaming, removing or replacing the entry at
 // path, which may be a link. Call it after [Tree.Enter].
 //
@@ -17,7 +14,7 @@ func (t *Tree) Pin(path string) error {
 		return err
 	}
 	defer unix.Close(entry)
-	id := inode{uint64(st.Dev_major), uint64(st.Dev_minor), st.Ino}
+	id := [...]uint64{uint64(st.Dev_major), uint64(st.Dev_minor), st.Ino}
 	if isMountRoot(st) || t.pinned[id] {
 		return nil
 	}
@@ -25,12 +22,7 @@ func (t *Tree) Pin(path string) error {
 	if err := makeEmpty(t.stage, name, isDir(st)); err != nil {
 		return err
 	}
-	place, err := openPath(t.stage, name)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(place)
-	cover, err := clone(place, attrReadOnly)
+	cover, err := unix.OpenTree(t.stage, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
 	if err != nil {
 		return err
 	}
@@ -44,7 +36,7 @@ func (t *Tree) Pin(path string) error {
 		return err
 	}
 	defer unix.Close(view)
-	if err := attach(view, place); err != nil {
+	if err := unix.MoveMount(view, "", t.stage, name, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
 		return err
 	}
 	err = attach(cover, view)
@@ -61,19 +53,17 @@ func (t *Tree) Restore(m Mount) error {
 		return err
 	}
 	defer unix.Close(entry)
-	if m.Kind == Scratch {
-		return t.restoreScratch(m, entry, st)
-	}
-	if isMountRoot(st) {
-		return nil
-	}
-	m.Source = m.Target
 	switch {
+	case m.Kind == Scratch:
+		return t.restoreScratch(m, entry, st)
+	case isMountRoot(st):
+		return nil
 	case m.Kind == Lock, m.Kind == Overlay: // a new overlay would show what is masked beneath it
 		m.Kind = ReadOnly
 	case m.Kind == File && isDir(st), m.inMemory() && !isDir(st):
 		m.Kind = Hide
 	}
+	m.Source = m.Target
 	mount, err := t.detached(m)
 	if err != nil {
 		return err

@@ -26,11 +26,11 @@ type Tree struct {
 	// owned holds the mounts in which entries may be created, by mount id.
 	// The value says whether existing entries stay.
 	owned  map[uint64]bool
-	kept   []string // the targets of those whose entries stay
-	sealed []string // tmpfs mounts that become read-only once filled
-	masks  []Mount  // the Hide and File mounts, which overlays must know of
-	pinned map[inode]bool
-	proc   int // a procfs that is not attached yet
+	kept   []string           // the targets of those whose entries stay
+	sealed []string           // tmpfs mounts that become read-only once filled
+	masks  []Mount            // the Hide and File mounts, which overlays must know of
+	pinned map[[3]uint64]bool // by device and inode
+	proc   int                // a procfs that is not attached yet
 	// refused has the targets of the overlays that gave way to their fallbacks.
 	refused []string
 }
@@ -54,7 +54,7 @@ func NewTree() (*Tree, error) {
 	if err != nil {
 		return nil, &Error{Op: "copy the root read-only", Err: err}
 	}
-	t := &Tree{host: host, root: root, owned: map[uint64]bool{}, pinned: map[inode]bool{}}
+	t := &Tree{host: host, root: root, owned: map[uint64]bool{}, pinned: map[[3]uint64]bool{}}
 	if err := t.mountStage(); err != nil {
 		return nil, &Error{Op: "mount a tmpfs", Err: err}
 	}

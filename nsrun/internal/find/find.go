@@ -6,6 +6,7 @@
 package find
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/nsrun/nsrun/nsrun/internal/find/agent"
@@ -62,7 +63,7 @@ func Plan(req site.Request, facts *host.Facts) (*Result, error) {
 	if r.Changes, err = grantProject(s, n, &req); err != nil {
 		return nil, err
 	}
-	if err := checkPolicy(s, &req); err != nil {
+	if err := cmp.Or(checkFirstRelease(s, n, &req), checkSources(s, req.Sources)); err != nil {
 		return nil, err
 	}
 	grantRunnerTools(s, n)
@@ -117,7 +118,6 @@ func Plan(req site.Request, facts *host.Facts) (*Result, error) {
 	}
 	differences.Notice(s, n, req.Args, env.UserEdits)
 	r.RecordDirs = lockPolicies(s, n, &req)
-	n.LockPinned()
 	repo.WarnOfTokens(n, gitSettings)
 	freezeDatabases(n)
 	repo.GrantScratch(s, n)

@@ -73,7 +73,7 @@ func flagGrant(s *site.Site, n *site.Needs, g plan.Grant, name string, mode site
 		n.Notice("--cow "+fault.Word(s.Project), "the project beneath %s stays really writable", fault.Word(g.Path))
 	}
 	if g.Access != plan.Write {
-		n.PinLinks(file, g.Origin)
+		n.Lock(g.Origin, file.LinkPaths()...) // or the run could lead one elsewhere
 	}
 	if g.Access != plan.Hide {
 		n.KeepWay(file, g.Origin)

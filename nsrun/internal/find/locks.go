@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -25,9 +24,9 @@ const maxMissing = 100
 func useSources(s *site.Site, n *site.Needs, sources []site.Source) {
 	for _, source := range sources {
 		file := s.Resolve(s.UserPath(source.Path))
-		n.PinLinks(file, plan.Because("a policy depends on it"))
+		n.Lock(plan.Because("a policy depends on it"), file.LinkPaths()...)
 		if source.Content != nil {
-			s.Use(file)
+			n.Use(file)
 		}
 	}
 }
@@ -38,23 +37,19 @@ func useSources(s *site.Site, n *site.Needs, sources []site.Source) {
 func lockPolicies(s *site.Site, n *site.Needs, req *site.Request) (recordDirs []string) {
 	useSources(s, n, req.Sources)
 	for dir := s.WorkDir; mounts.Within(dir, s.Project); dir = path.Dir(dir) {
-		s.Use(s.Resolve(dir + "/" + host.ConfigName))
+		n.Use(s.Resolve(dir + "/" + host.ConfigName))
 	}
 	lockOwnSettings(s, n)
-	var names []string
 	for _, tree := range writableTrees(s, req) {
-		used := s.Record.UsedIn(tree)
+		used := locks.ReadUsed(s.Record.Dir(tree))
 		if missing := slices.DeleteFunc(slices.Clone(used), s.Has); len(missing) > maxMissing {
 			for _, name := range missing {
 				s.Record.Forget(locks.Used, name)
 			}
 		}
-		names = append(names, used...)
+		n.Lock(site.DependedOn, used...)
 	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		n.Lock(name, plan.Because("a sandbox depends on it"))
-	}
+	n.GrantLocks()
 	if req.ProjectMode != site.ProjectWritable {
 		return nil
 	}
@@ -94,9 +89,9 @@ func lockOwnSettings(s *site.Site, n *site.Needs) {
 			continue
 		}
 		file := s.Resolve(base + "/nsrun/" + own[1])
-		n.PinLinks(file, plan.Because(ownFiles))
+		n.Lock(plan.Because(ownFiles), file.LinkPaths()...)
 		if file.Exists() {
-			n.Lock(file.Real, plan.Because(ownFiles))
+			n.Lock(plan.Because(ownFiles), file.Real)
 		} else if n.WritableAt(file.Real) != "" && mounts.Within(file.Real, s.Project) {
 			n.Notice("create it, and it will be locked", "the command could create %s, which nsrun would take for your own", fault.Word(file.Real))
 		}
@@ -118,59 +113,4 @@ func checkSources(s *site.Site, sources []site.Source) error {
 		}
 	}
 	return nil
-}
-
-// checkPolicy stops a run whose policy has just changed, or whose sandbox a run of the
-// first release may have widened.
-func checkPolicy(s *site.Site, req *site.Request) error {
-	var texts []string
-	for _, a := range pendingInFirstRelease(s, req) {
-		texts = append(texts, a.Text)
-	}
-	if len(texts) == 0 {
-		return checkSources(s, req.Sources)
-	}
-	return fault.New("%s", strings.Join(slices.Compact(texts), "; ")).
-		Fix("put it back as it was; or, if you agree to the change, run nsrun config trust here, with the same flags")
-}
-
-// pendingInFirstRelease returns what runs of the first release changed of this sandbox's grounds.
-func pendingInFirstRelease(s *site.Site, req *site.Request) (list []site.Alteration) {
-	for _, m := range s.Record.Pending {
-		if !dependsOn(s, req, m) {
-			continue
-		}
-		now, change := m.Observe(s.Files), " changed while a run could write it"
-		switch {
-		case m.Kind == locks.Top:
-			now, _ = s.FindProject(m.Path, m.State)
-			m.State, change = m.Path, " stopped being a project of its own while a run could change it"
-		case now == "":
-			change = " was removed while a run could write it"
-		}
-		if now != m.State {
-			list = append(list, site.Alteration{Path: m.Path, Text: fault.Word(m.Path) + change, State: now, Accept: func() { s.Record.Add(locks.Settled, m.Key) }})
-		} else if !m.Running {
-			s.Record.Add(locks.Settled, m.Key)
-		}
-	}
-	slices.SortFunc(list, func(a, b site.Alteration) int { return strings.Compare(a.Path, b.Path) })
-	return list
-}
-
-func dependsOn(s *site.Site, req *site.Request, m locks.Mark) bool {
-	if m.Kind == locks.Top {
-		return req.Project == "" && mounts.Within(s.Dir, m.Path)
-	}
-	names := slices.Concat(req.Hide, req.ReadOnly, req.CopyOnWrite, req.Tmp, []string{s.Project + "/.git"})
-	for _, source := range req.Sources {
-		names = append(names, source.Path)
-	}
-	// A shell may have come to the working directory by a link in a policy's place.
-	if len(req.Sources) > 0 && path.Base(m.Path) == host.ConfigName && mounts.Within(path.Clean(s.SpelledDir), path.Dir(m.Path)) {
-		return true
-	}
-	return slices.ContainsFunc(names, func(name string) bool {
-		return mounts.Within(s.CleanUserPath(name), m.Path) || slices.Contains(site.LinkPaths(s.Resolve(s.UserPath(name))), m.Path)
-	})
 }

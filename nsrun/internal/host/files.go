@@ -13,10 +13,15 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nsrun/nsrun/mounts"
 )
 
 // Files answers questions about the host's files, and remembers the answers.
 type Files struct {
+	// BeforeLookup, if set, is told of each entry that is about to be looked at.
+	BeforeLookup func(name string)
+
 	seen map[string]node
 }
 
@@ -69,6 +74,16 @@ func (p Path) Is(kind uint32) bool { return p.Err == nil && p.Mode&unix.S_IFMT =
 
 // NotDir says why the name is not a directory.
 func (p Path) NotDir() error { return cmp.Or(p.Err, error(unix.ENOTDIR)) }
+
+// LinkPaths returns the links that were followed, other than the kernel's.
+func (p Path) LinkPaths() (names []string) {
+	for _, link := range p.Links {
+		if !mounts.Within(link.Path, "/proc") {
+			names = append(names, link.Path)
+		}
+	}
+	return names
+}
 
 // maxLinks is the kernel's limit for one lookup.
 const maxLinks = 40
@@ -143,6 +158,9 @@ func (f *Files) Has(name string) bool { return f.lstat(name).err == nil }
 func (f *Files) lstat(name string) node {
 	if n, ok := f.seen[name]; ok {
 		return n
+	}
+	if f.BeforeLookup != nil {
+		f.BeforeLookup(name)
 	}
 	var st unix.Stat_t
 	n := node{err: unix.Lstat(name, &st)}

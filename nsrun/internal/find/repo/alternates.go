@@ -28,7 +28,7 @@ func carryAlternates(s *site.Site, n *site.Needs, repo string, depth int) {
 	}
 	writer := alternatesWriter(s.Record, list)
 	if writer == "" {
-		s.Use(s.Resolve(list))
+		n.Use(s.Resolve(list))
 	}
 	for line := range strings.Lines(s.Text(list)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || depth > gitMaxDepth {

@@ -78,7 +78,7 @@ func Grant(s *site.Site, n *site.Needs, mode site.ProjectMode, gitWrite bool, ov
 func freeze(s *site.Site, n *site.Needs, name, reason string) {
 	if file := s.Resolve(name); file.Exists() && file.Real != s.Project && mounts.Within(file.Real, s.Project) {
 		n.Add(plan.Grant{Path: file.Real, Access: plan.Read, Origin: plan.Because(reason)})
-		n.PinLinks(file, plan.Because(reason))
+		n.Lock(plan.Because(reason), file.LinkPaths()...)
 	}
 }
 

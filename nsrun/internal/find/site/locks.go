@@ -3,9 +3,8 @@
 package site
 
 import (
-	"path"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
@@ -14,26 +13,19 @@ import (
 	"github.com/nsrun/nsrun/nsrun/internal/state/locks"
 )
 
-// An Alteration is something that a run may have done, and that the user can accept.
-type Alteration struct {
-	Path, Text string
-	// State tells this change of the path from a later one.
-	State string
-	// Advisory means that it stops no run.
-	Advisory bool
-	// Accept puts the user's consent in the site's record.
-	Accept func()
-}
-
 const trustHint = "if it is as you want it, run nsrun config trust"
 
+// DependedOn is why a used file is locked.
+var DependedOn = plan.Because("a sandbox depends on it")
+
 // Use has every run that could change it lock a file, and the links on the way to it.
-func (s *Site) Use(file host.Path) {
+func (n *Needs) Use(file host.Path) {
 	if !file.IsFile() {
 		return
 	}
-	for _, name := range append(LinkPaths(file), file.Real) {
-		s.Record.Add(locks.Used, name)
+	for _, name := range append(file.LinkPaths(), file.Real) {
+		n.site.Record.Add(locks.Used, name)
+		n.Lock(DependedOn, name)
 	}
 }
 
@@ -46,31 +38,24 @@ func (n *Needs) OfferToLock(name, tree string) string {
 	return trustHint
 }
 
-// Lock makes a file read-only, or pins a link, if the run could change it. A flag
-// that names the very file wins.
-func (n *Needs) Lock(name string, origin plan.Origin) {
-	target := n.WritableAt(name)
-	switch g, granted := n.At(target); {
-	case target == "" || granted && g.Access != plan.Link:
-	case n.site.Has(name) && n.site.Resolve(name).Real == target:
-		n.Add(plan.Grant{Path: name, Access: plan.Read, Origin: origin})
-	default: // it is a link, or missing for now, or at another path inside
-		n.Locks = append(n.Locks, plan.Grant{Path: target, Access: plan.Lock, Origin: origin})
+// Lock makes files read-only and pins links, if it turns out that the run could change them.
+func (n *Needs) Lock(origin plan.Origin, names ...string) {
+	for _, name := range names {
+		n.toLock[name] = origin
 	}
 }
 
-// PinLinks is for a path that is protected, and would not be if the run led one of
-// its links elsewhere. It takes effect in [Needs.LockPinned].
-func (n *Needs) PinLinks(file host.Path, origin plan.Origin) {
-	for _, link := range LinkPaths(file) {
-		n.pinned = append(n.pinned, plan.Grant{Path: link, Origin: origin})
-	}
-}
-
-// LockPinned comes when it is known what the run can write.
-func (n *Needs) LockPinned() {
-	for _, link := range n.pinned {
-		n.Lock(link.Path, link.Origin)
+// GrantLocks comes when it is known what the run can write. A flag that names the very file wins.
+func (n *Needs) GrantLocks() {
+	for _, name := range slices.Sorted(maps.Keys(n.toLock)) {
+		target := n.WritableAt(name)
+		switch g, granted := n.At(target); {
+		case target == "" || granted && g.Access != plan.Link:
+		case n.site.Has(name) && n.site.Resolve(name).Real == target:
+			n.Add(plan.Grant{Path: name, Access: plan.Read, Origin: n.toLock[name]})
+		default: // it is a link, or missing for now, or at another path inside
+			n.Locks = append(n.Locks, plan.Grant{Path: target, Access: plan.Lock, Origin: n.toLock[name]})
+		}
 	}
 }
 
@@ -85,70 +70,13 @@ func (n *Needs) WritableAt(name string) string {
 	return ""
 }
 
-// A run may have written anything in this run's project, in any that encloses it
-// and in its writable paths, which are called exposed, and in the trees that the
-// record has as writable.
-
-// Expose notes that the run can write dir.
-func (s *Site) Expose(dir string) { s.exposed[dir] = true }
-
-// RunsMayHaveWritten reports whether a run may have written the host's file name.
-func (s *Site) RunsMayHaveWritten(name string) bool {
-	_, exposed := s.ExposedRoot(name)
-	return exposed || s.WrittenElsewhere(name) != "" && !s.Record.Has(locks.Used, name)
-}
-
-// WrittenElsewhere returns the recorded tree that holds name, unless name is in
-// this run's own project or kept home.
-func (s *Site) WrittenElsewhere(name string) string {
-	if mounts.Within(name, s.Project) || mounts.Within(name, s.KeptHome) {
-		return ""
-	}
-	return s.Record.Holder(locks.Writable, name)
-}
-
-// ExposedRoot returns the innermost exposed directory that holds name.
-func (s *Site) ExposedRoot(name string) (string, bool) {
-	for ; len(name) > 1; name = path.Dir(name) {
-		if s.exposed[name] {
-			return name, true
-		}
-	}
-	return "", false
-}
-
-// PlantedLink returns a link on the way to file that a run could have made, and
-// that leaves that run's tree or leads to what is hidden.
-func (s *Site) PlantedLink(file host.Path) (string, bool) {
-	for _, link := range file.Links {
-		root, _ := s.ExposedRoot(link.Path)
-		for _, tree := range []string{root, s.WrittenElsewhere(link.Path)} {
-			if tree != "" && (!mounts.Within(file.Real, tree) || !s.Hidden.Shows(file.Real)) {
-				return link.Path, true
-			}
-		}
-	}
-	return "", false
-}
-
-// PlantedLinkForWriting is PlantedLink for a path that will be written, where even a link
-// that stays in its tree can do harm: it could lead into the git directory.
-func (s *Site) PlantedLinkForWriting(file host.Path) (string, bool) {
-	for _, link := range file.Links {
-		if _, exposed := s.ExposedRoot(link.Path); exposed || inGitDir(file.Real) && s.WrittenElsewhere(link.Path) != "" {
-			return link.Path, true
-		}
-	}
-	return s.PlantedLink(file)
-}
-
 // followsAnyway reports whether a planted link that the user named may be followed,
 // and gives the notice if so. It must lie elsewhere, and lead into a project or to
 // what the sandbox shows in any case.
 func (n *Needs) followsAnyway(file host.Path, link string) bool {
 	s := n.site
 	exposed := func(link string) bool { _, exposed := s.ExposedRoot(link); return exposed }
-	if slices.ContainsFunc(LinkPaths(file), exposed) || !s.Hidden.Shows(file.Real) || inGitDir(file.Real) {
+	if slices.ContainsFunc(file.LinkPaths(), exposed) || !s.Hidden.Shows(file.Real) || inGitDir(file.Real) {
 		return false
 	}
 	_, projects := s.nearestProject(file.Real)
@@ -165,7 +93,7 @@ func (n *Needs) CheckWayHere() error {
 	s := n.site
 	dir := s.Resolve(s.SpelledDir)
 	// A way through /proc/self/cwd leads somewhere else once the caller is there.
-	if dir.Real != s.Dir && len(LinkPaths(dir)) == len(dir.Links) {
+	if dir.Real != s.Dir && len(dir.LinkPaths()) == len(dir.Links) {
 		return nil // the name is out of date
 	}
 	dir.Real = s.Dir
@@ -176,14 +104,20 @@ func (n *Needs) CheckWayHere() error {
 	return nil
 }
 
-// LinkPaths returns the links on the way to file, other than the kernel's.
-func LinkPaths(file host.Path) (names []string) {
-	for _, link := range file.Links {
-		if !mounts.Within(link.Path, "/proc") {
-			names = append(names, link.Path)
-		}
+// keepFormerTop returns the nearest directory that has been a project's top, if the
+// markers alone would give a larger project or there are none left. Otherwise a run
+// could move the next one's top, by removing a marker or planting one further up.
+func (n *Needs) keepFormerTop(project string, marked bool) string {
+	record := n.site.Record
+	top := record.Holder(locks.Top, n.site.Dir+"/")
+	enlarged := top != project && mounts.Within(top, project)
+	if !enlarged && (marked || !record.Has(locks.Marked, top)) {
+		return project
 	}
-	return names
+	n.Notice(trustHint, "%s stays the project, though its .git or manifest is gone or there is a new one above it", fault.Word(top))
+	n.Advice = append(n.Advice, Alteration{top, fault.Word(top) + " is no longer marked as a project of its own", project, true, func() {
+		record.Forget(locks.Top, top)
+		record.Forget(locks.Marked, top)
+	}})
+	return top
 }
-
-func inGitDir(name string) bool { return strings.Contains(name+"/", "/.git/") }

@@ -30,8 +30,19 @@ type Needs struct {
 	Advice []Alteration
 
 	site *Site
-	// pinned has the links that lead to protected paths.
-	pinned []plan.Grant
+	// toLock has what [Needs.Lock] was given.
+	toLock map[string]plan.Origin
+}
+
+// An Alteration is something that a run may have done, and that the user can accept.
+type Alteration struct {
+	Path, Text string
+	// State tells this change of the path from a later one.
+	State string
+	// Advisory means that it stops no run.
+	Advisory bool
+	// Accept puts the user's consent in the site's record.
+	Accept func()
 }
 
 // Outbox is the directory inside from which exports are taken.
@@ -49,7 +60,7 @@ type Export struct {
 
 // NewNeeds returns those of a run of args that has asked for nothing yet.
 func NewNeeds(s *Site, args []string) *Needs {
-	return &Needs{site: s, Findings: plan.Findings{Args: args}}
+	return &Needs{site: s, Findings: plan.Findings{Args: args}, toLock: map[string]plan.Origin{}}
 }
 
 // Notice tells the user of a difference, once.

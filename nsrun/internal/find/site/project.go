@@ -88,21 +88,3 @@ func (s *Site) nearestProject(dir string) (project string, marked []string) {
 		}
 	}
 }
-
-// keepFormerTop returns the nearest directory that has been a project's top, if the
-// markers alone would give a larger project or there are none left. Otherwise a run
-// could move the next one's top, by removing a marker or planting one further up.
-func (n *Needs) keepFormerTop(project string, marked bool) string {
-	record := n.site.Record
-	top := record.Holder(locks.Top, n.site.Dir+"/")
-	enlarged := top != project && mounts.Within(top, project)
-	if !enlarged && (marked || !record.Has(locks.Marked, top)) {
-		return project
-	}
-	n.Notice(trustHint, "%s stays the project, though its .git or manifest is gone or there is a new one above it", fault.Word(top))
-	n.Advice = append(n.Advice, Alteration{top, fault.Word(top) + " is no longer marked as a project of its own", project, true, func() {
-		record.Forget(locks.Top, top)
-		record.Forget(locks.Marked, top)
-	}})
-	return top
-}

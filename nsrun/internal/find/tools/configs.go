@@ -261,6 +261,6 @@ func (t *Tools) placeFile(target string, data []byte, reason string) {
 // useSettings is use for a tool's settings, unless a run may have written them already.
 func (t *Tools) useSettings(file host.Path) {
 	if t.site.Record.Holder(locks.Writable, file.Real) == "" {
-		t.site.Use(file)
+		t.needs.Use(file)
 	}
 }

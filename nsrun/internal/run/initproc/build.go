@@ -4,6 +4,7 @@ package initproc
 
 import (
 	"errors"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -51,11 +52,18 @@ func (p *process) buildNamespaces(awaitSignals func() error) (b built, err error
 	var sockets wire.Files
 	awaitNetwork := background(func() (err error) { sockets, err = p.openNetwork(); return err })
 	b.confine = p.confineThread(func() error { return confine(p.sandbox.Limits) }, p.confineInRoot)
-	restorer := newRestorer(tree, p.sandbox)
-	if err := tree.Enter(restorer.withOptional(p.sandbox.Mounts)); err != nil {
+	var once sync.Once
+	warn := func(f *fault.Error) { once.Do(func() { _ = p.conn.Send(wire.Event{Kind: wire.Lapsed, Fault: *f}) }) }
+	w := newWatcher(func(err error) {
+		warn(fault.New("locks and masks may not come back if their files are replaced during this run: %v", err).
+			Fix("raise fs.inotify.max_user_instances or max_user_watches"))
+	})
+	restorer := newRestorer(tree, w, &p.sandbox)
+	if err := tree.Enter(p.sandbox.Mounts); err != nil {
 		return b, mountFault(err)
 	}
-	if err := restorer.start(); err != nil {
+	refreshScratch := startScratch(tree, w, p.sandbox.Locks)
+	if err := restorer.restore(nil); err != nil {
 		return b, mountFault(err)
 	}
 	if err := errors.Join(awaitNetwork(), awaitSignals()); err != nil {
@@ -63,7 +71,12 @@ func (p *process) buildNamespaces(awaitSignals func() error) (b built, err error
 	}
 	b.sockets = sockets
 	b.serve = func() {
-		restorer.serve(func(f *fault.Error) { _ = p.conn.Send(wire.Event{Kind: wire.Lapsed, Fault: *f}) })
+		go w.serve(func(appeared map[string]bool) {
+			refreshScratch(appeared)
+			if err := restorer.restore(appeared); err != nil {
+				warn(fault.New("a file was replaced, and is no longer protected: %v", err).Fix("start the command again"))
+			}
+		})
 	}
 	return b, nil
 }

@@ -4,35 +4,32 @@ package initproc
 
 import (
 	"path"
-	"slices"
 
 	"github.com/nsrun/nsrun/mounts"
 )
 
-// startScratch applies the Scratch mounts, in their order.
-func (r *restorer) startScratch() {
-	for _, m := range r.scratch {
-		r.watcher.watch(path.Dir(m.Target), "", m.Target)
+// startScratch applies the Scratch mounts of list, in their order. It returns a function
+// that applies again those which the host has changed, so that the changes show.
+//
+// After a failure a target is still read-only, and says so to whoever writes.
+func startScratch(tree *mounts.Tree, w *watcher, list []mounts.Mount) (refresh func(appeared map[string]bool)) {
+	var scratch []mounts.Mount
+	for _, m := range list {
+		if m.Kind != mounts.Scratch {
+			continue
+		}
+		scratch = append(scratch, m)
+		w.watch(path.Dir(m.Target) + "/")
 		if m.Source == "" {
-			r.watcher.watch(m.Target, "", m.Target) // while that is still the host's directory
+			w.watch(m.Target + "/") // while that is still the host's directory
 		}
-		r.applyScratch(m)
+		_ = tree.Restore(m)
 	}
-}
-
-// refreshScratch applies again those whose targets are listed, so that the host's changes
-// show, and returns the other targets.
-func (r *restorer) refreshScratch(targets []string) []string {
-	for _, m := range r.scratch {
-		if slices.Contains(targets, m.Target) {
-			r.applyScratch(m)
-			targets = slices.DeleteFunc(targets, func(target string) bool { return target == m.Target })
+	return func(appeared map[string]bool) {
+		for _, m := range scratch {
+			if appeared[path.Dir(m.Target)+"/"] || appeared[m.Target+"/"] {
+				_ = tree.Restore(m)
+			}
 		}
 	}
-	return targets
-}
-
-func (r *restorer) applyScratch(m mounts.Mount) {
-	// After a failure the target is still read-only, and says so to whoever writes.
-	_ = r.tree.Restore(m)
 }

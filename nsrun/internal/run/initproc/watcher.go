@@ -6,87 +6,65 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"maps"
 	"os"
+	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/nsrun/nsrun/nsrun/internal/host"
 )
 
 // A watcher tells when directory entries appear.
 type watcher struct {
-	fd     int
-	events *os.File
-	err    error // why it cannot be relied on
-	// keys has what to tell of each entry. The empty name stands for any.
-	keys map[watchedEntry]map[string]bool
+	fd    int
+	fail  func(error) // hears why it cannot be relied on
+	paths map[watchedEntry][]string
 }
 
 type watchedEntry struct {
-	watch int
+	watch int32
 	name  string
 }
 
-func newWatcher() *watcher {
+// overflow is what the kernel names when it has dropped events. It stands for every path.
+var overflow = watchedEntry{watch: -1}
+
+func newWatcher(fail func(error)) *watcher {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	return &watcher{fd, os.NewFile(uintptr(fd), "inotify"), os.NewSyscallError("inotify_init", err), map[watchedEntry]map[string]bool{}}
-}
-
-// watch has wait return keys when name appears in dir, and reports whether that is new.
-func (w *watcher) watch(dir, name string, keys ...string) bool {
-	watch, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR)
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) {
-		w.err = os.NewSyscallError("inotify_add_watch", err)
-	}
 	if err != nil {
-		return false
+		fail(os.NewSyscallError("inotify_init", err))
 	}
-	entry := watchedEntry{watch, name}
-	if w.keys[entry] == nil {
-		w.keys[entry] = map[string]bool{}
-	}
-	before := len(w.keys[entry])
-	for _, key := range keys {
-		w.keys[entry][key] = true
-	}
-	return len(w.keys[entry]) > before
+	return &watcher{fd, fail, map[watchedEntry][]string{}}
 }
 
-// watchAll has wait return when anything appears in dir. It returns a name for dir
-// that outlasts a change of root.
-func (w *watcher) watchAll(dir string) string {
-	w.watch(dir, "")
-	fd, _ := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) // without one, the name leads nowhere
-	return host.FDPath(fd)
+// watch adds a path. With a slash at its end, it stands for any entry of that directory.
+func (w *watcher) watch(entry string) {
+	dir, name := path.Split(entry)
+	watch, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_CREATE|unix.IN_MOVED_TO)
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) {
+		w.fail(os.NewSyscallError("inotify_add_watch", err))
+	}
+	if key := (watchedEntry{int32(watch), name}); err == nil && !slices.Contains(w.paths[key], entry) {
+		w.paths[key] = append(w.paths[key], entry)
+		w.paths[overflow] = append(w.paths[overflow], entry)
+	}
 }
 
-// wait returns the keys of the next watched entries to appear, or false if it never can.
-func (w *watcher) wait() (keys []string, ok bool) {
-	var buffer [16 << 10]byte
-	for !ok {
-		n, err := w.events.Read(buffer[:])
-		if err != nil {
-			return nil, false
-		}
+// serve hands over the paths that appear, some at a time, until the process ends.
+func (w *watcher) serve(handle func(appeared map[string]bool)) {
+	events, buffer := os.NewFile(uintptr(w.fd), "inotify"), make([]byte, 16<<10)
+	for n, err := events.Read(buffer); err == nil; n, err = events.Read(buffer) {
+		appeared := map[string]bool{}
 		for data := buffer[:n]; len(data) > 0; {
 			var event unix.InotifyEvent
 			size, _ := binary.Decode(data, binary.NativeEndian, &event) // the kernel gives whole events
-			name := bytes.TrimRight(data[size:size+int(event.Len)], "\x00")
-			data = data[size+int(event.Len):]
-			for _, entry := range w.concerned(event, string(name)) {
-				ok = ok || w.keys[entry] != nil
-				keys = slices.AppendSeq(keys, maps.Keys(w.keys[entry]))
+			name := string(bytes.TrimRight(data[size:][:event.Len], "\x00"))
+			data = data[size:][event.Len:]
+			for _, entry := range slices.Concat(w.paths[watchedEntry{event.Wd, name}], w.paths[watchedEntry{event.Wd, ""}]) {
+				appeared[entry] = true
 			}
 		}
+		if len(appeared) > 0 {
+			handle(appeared)
+		}
 	}
-	return keys, true
-}
-
-func (w *watcher) concerned(event unix.InotifyEvent, name string) []watchedEntry {
-	if event.Mask&unix.IN_Q_OVERFLOW != 0 {
-		return slices.Collect(maps.Keys(w.keys))
-	}
-	return []watchedEntry{{int(event.Wd), name}, {int(event.Wd), ""}}
 }

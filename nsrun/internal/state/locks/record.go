@@ -11,6 +11,7 @@
 package locks
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -19,7 +20,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/nsrun/nsrun/mounts"
 	"github.com/nsrun/nsrun/nsrun/internal/fault"
 	"github.com/nsrun/nsrun/nsrun/internal/host"
 	"github.com/nsrun/nsrun/nsrun/internal/state"
@@ -35,7 +35,6 @@ const (
 	Writable Kind = "writable" // runs can write all beneath it
 	KeptHome Kind = "home"     // it has been a kept home
 	Used     Kind = "used"     // a sandbox has depended on this file or link
-	Settled  Kind = "settled"  // this part of the first release's store counts no more
 )
 
 type fact struct {
@@ -46,32 +45,29 @@ type fact struct {
 // A Record answers from the store as it was, and gathers changes for [Record.Save].
 type Record struct {
 	Store string
-	// Pending has what the first release noted before its runs.
-	Pending []Mark
+	firstRelease
 
-	known            map[fact]bool // the answers so far
-	added, forgotten []fact
+	known   map[fact]bool // the answers so far
+	changes []func() error
 }
 
 // Open changes nothing. A store that is missing is empty.
 func Open(stateDir string) (*Record, error) {
 	r := &Record{Store: path.Join(stateDir, "locks-v1"), known: map[fact]bool{}}
-	old := path.Join(stateDir, "watch-v1")
-	for _, store := range []string{r.Store, old} {
-		if root, err := state.Open(store, false); err == nil {
-			root.Close()
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) && !hiddenByLandlock(stateDir) {
-			return r, r.explain("read", err)
-		}
-	}
-	r.readWatchV1(old)
-	return r, nil
+	return r, cmp.Or(r.check(r.Store), r.readWatchV1(stateDir))
 }
 
-// hiddenByLandlock reports whether a sandbox around this process keeps it from dir.
-func hiddenByLandlock(dir string) bool {
-	_, err := os.ReadDir(dir)
-	return errors.Is(err, fs.ErrPermission) && host.InsideSandbox()
+// check refuses a store that cannot be read, unless a sandbox around this process hides it.
+func (r *Record) check(store string) error {
+	root, err := state.Open(store, false)
+	if err == nil {
+		return root.Close()
+	} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
+		return nil
+	} else if _, err := os.ReadDir(path.Dir(store)); errors.Is(err, fs.ErrPermission) && host.InsideSandbox() {
+		return nil
+	}
+	return r.explain("read", err)
 }
 
 func (r *Record) explain(verb string, err error) error {
@@ -118,17 +114,6 @@ func (r *Record) Holder(kind Kind, name string) string {
 	return ""
 }
 
-// UsedIn returns the used files and links beneath tree, with those just added.
-func (r *Record) UsedIn(tree string) []string {
-	names := ReadUsed(r.Dir(tree))
-	for _, f := range r.added {
-		if f.kind == Used && mounts.Within(f.path, tree) {
-			names = append(names, f.path)
-		}
-	}
-	return names
-}
-
 // ReadUsed returns the used files and links that a [Record.Dir] lists.
 func ReadUsed(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir) // it is missing until there is one
@@ -142,17 +127,24 @@ func ReadUsed(dir string) (names []string) {
 
 // Add has Save record name as kind.
 func (r *Record) Add(kind Kind, name string) {
-	if !r.Has(kind, name) {
-		r.added = append(r.added, fact{kind, name})
+	if r.Has(kind, name) {
+		return
+	}
+	for _, entry := range slices.Backward(r.entries(fact{kind, name})) {
+		r.changes = append(r.changes, func() error { return cmp.Or(os.MkdirAll(path.Dir(entry), 0o700), os.Symlink(name, entry)) })
 	}
 }
 
 // Forget has Save withdraw that.
-func (r *Record) Forget(kind Kind, name string) { r.forgotten = append(r.forgotten, fact{kind, name}) }
+func (r *Record) Forget(kind Kind, name string) {
+	for _, entry := range r.entries(fact{kind, name}) {
+		r.changes = append(r.changes, func() error { return os.RemoveAll(entry) })
+	}
+}
 
 // Save writes the changes, in order. Any number of processes may do so at once.
 func (r *Record) Save() error {
-	if len(r.added)+len(r.forgotten) == 0 {
+	if len(r.changes) == 0 {
 		return nil
 	}
 	root, err := state.Open(r.Store, true)
@@ -160,22 +152,9 @@ func (r *Record) Save() error {
 		return r.explain("write", err)
 	}
 	root.Close()
-	for _, f := range r.added {
-		for _, entry := range slices.Backward(r.entries(f)) {
-			err := os.MkdirAll(path.Dir(entry), 0o700)
-			if err == nil {
-				err = os.Symlink(f.path, entry)
-			}
-			if err != nil && !errors.Is(err, fs.ErrExist) {
-				return r.explain("write", err)
-			}
-		}
-	}
-	for _, f := range r.forgotten {
-		for _, entry := range r.entries(f) {
-			if err := os.RemoveAll(entry); err != nil {
-				return r.explain("write", err)
-			}
+	for _, change := range r.changes {
+		if err := change(); err != nil && !errors.Is(err, fs.ErrExist) {
+			return r.explain("write", err)
 		}
 	}
 	return nil

@@ -22,6 +22,8 @@ func open(t *testing.T, state string) *locks.Record {
 	return r
 }
 
+func usedIn(r *locks.Record, tree string) []string { return locks.ReadUsed(r.Dir(tree)) }
+
 func TestWatchV1Opens(t *testing.T) {
 	for name, vary := range map[string]func(string) string{
 		"as written":       func(s string) string { return s },
@@ -49,7 +51,7 @@ func TestWatchV1Opens(t *testing.T) {
 				pending = append(pending, fmt.Sprintf("%s %s %.4s", m.Kind, m.Path, m.State))
 			}
 			slices.Sort(pending)
-			got := fmt.Sprint(pending, r.UsedIn("/p"), r.UsedIn("/q"), r.Has(locks.Top, "/p"), r.Holder(locks.Writable, "/p/a/b"))
+			got := fmt.Sprint(pending, append(usedIn(r, "/p"), r.Imported...), usedIn(r, "/q"), r.Has(locks.Top, "/p"), r.Holder(locks.Writable, "/p/a/b"))
 			if want := "[file /p/sub/.nsrun.toml e3b0 top /p/in /p] [/p/sub/.nsrun.toml] [] true/p"; got != want {
 				t.Errorf("%s, %s:\n got %s\nwant %s", name, when, got, want)
 			}
@@ -73,8 +75,8 @@ func TestVersion1Opens(t *testing.T) {
 		}
 	}
 	r := open(t, state)
-	if !r.Has(locks.Top, "/p") || !r.Has(locks.Writable, "/p") || !r.Has(locks.KeptHome, "/p") || !slices.Equal(r.UsedIn("/p"), []string{"/p/f"}) {
-		t.Errorf("facts are missing; the used files are %q", r.UsedIn("/p"))
+	if !r.Has(locks.Top, "/p") || !r.Has(locks.Writable, "/p") || !r.Has(locks.KeptHome, "/p") || !slices.Equal(usedIn(r, "/p"), []string{"/p/f"}) {
+		t.Errorf("facts are missing; the used files are %q", usedIn(r, "/p"))
 	}
 }
 
@@ -98,7 +100,7 @@ func TestConcurrentSavesLoseNothing(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if n := len(open(t, state).UsedIn("/p")); n != workers*runs+1 {
+	if n := len(usedIn(open(t, state), "/p")); n != workers*runs+1 {
 		t.Errorf("%d files are recorded", n)
 	}
 }

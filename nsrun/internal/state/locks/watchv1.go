@@ -32,6 +32,17 @@ const (
 	Link Kind = "link"
 )
 
+// Settled is recorded of a part of the first release's store that counts no more.
+const Settled Kind = "settled"
+
+// firstRelease is the part of a [Record] that comes from that store.
+type firstRelease struct {
+	// Pending has what that release noted before its runs.
+	Pending []Mark
+	// Imported has its used files, until the record has been saved with them.
+	Imported []string
+}
+
 // A Mark is how a path was before a run of the first release could change it.
 type Mark struct {
 	Kind        Kind
@@ -40,7 +51,11 @@ type Mark struct {
 	Key         string // to record as [Settled]
 }
 
-func (r *Record) readWatchV1(store string) {
+func (r *Record) readWatchV1(stateDir string) error {
+	store := path.Join(stateDir, "watch-v1")
+	if err := r.check(store); err != nil {
+		return err
+	}
 	logs, _ := os.ReadDir(store + "/runs") // it is missing until a run has marks
 	for _, log := range logs {
 		for _, m := range readMarks(store + "/runs/" + log.Name()) {
@@ -49,12 +64,14 @@ func (r *Record) readWatchV1(store string) {
 			}
 		}
 	}
-	info, err := os.Stat(store + "/known")
-	if err != nil {
-		return
+	if info, err := os.Stat(store + "/known"); err == nil {
+		// The list is imported once, and again if that release adds to it.
+		r.importKnown(store, fmt.Sprint("/known/", info.Size()))
 	}
-	// The list is imported once, and again if that release adds to it.
-	key := fmt.Sprint("/known/", info.Size())
+	return nil
+}
+
+func (r *Record) importKnown(store, key string) {
 	if r.Has(Settled, key) {
 		return
 	}
@@ -66,6 +83,7 @@ func (r *Record) readWatchV1(store string) {
 		switch m.Kind {
 		case File:
 			adopt(Used, m.Path)
+			r.Imported = append(r.Imported, m.Path)
 		case Top:
 			adopt(Top, m.Path)
 			if _, err := os.Lstat(store + "/" + state.ID(m.Path) + ".times"); err == nil {
