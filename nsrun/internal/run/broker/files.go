@@ -173,6 +173,9 @@ func (c *call) created(p place, handle int, mode uint32) {
 
 // edit makes or removes an entry, if that is for us to do.
 func (c *call) edit(o operand, do func(place) error) error {
+	if c.plainlyOnFloor(o) {
+		return errProceed
+	}
 	p, err := c.findEntry(o)
 	if err != nil || c.onFloor(p) || !c.mayEdit(p) {
 		return errProceed

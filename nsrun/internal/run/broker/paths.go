@@ -114,13 +114,16 @@ func cutDescriptor(name string) (fd int, rest string, ok bool) {
 	return 0, "", false
 }
 
-// openCallers opens what one of the caller's descriptors, or its working directory, is.
-func (c *call) openCallers(fd int) (int, error) {
-	name := "fd/" + strconv.Itoa(fd)
+// callers returns the link to one of the caller's descriptors, or to its working directory.
+func (c *call) callers(fd int) string {
 	if fd == unix.AT_FDCWD {
-		name = "cwd"
+		return c.proc("cwd")
 	}
-	handle, err := c.own(unix.Open(c.proc(name), unix.O_PATH|unix.O_CLOEXEC, 0))
+	return c.proc("fd/" + strconv.Itoa(fd))
+}
+
+func (c *call) openCallers(fd int) (int, error) {
+	handle, err := c.own(unix.Open(c.callers(fd), unix.O_PATH|unix.O_CLOEXEC, 0))
 	if errors.Is(err, unix.ENOENT) {
 		return -1, unix.EBADF
 	}
@@ -218,6 +221,22 @@ func (b *Broker) mayEdit(p place) bool {
 
 // onFloor reports whether Landlock itself lets the command edit an entry.
 func (b *Broker) onFloor(p place) bool { return b.rules.Floor(path.Dir(p.real)) == landlock.Write }
+
+// plainlyOnFloor is onFloor for the usual operands, at half the cost of finding their place.
+// A race gains nothing, as Landlock judges the call after a yes.
+func (c *call) plainlyOnFloor(o operand) bool {
+	name, err := c.text(o.address)
+	dir := path.Dir(name)
+	switch {
+	case err != nil || name != path.Clean(name):
+		return false
+	case dir == ".":
+		dir, err = readLink(unix.AT_FDCWD, c.callers(o.dir))
+	case path.IsAbs(dir):
+		_, err = c.own(host.Open(unix.AT_FDCWD, dir, unix.O_PATH))
+	}
+	return err == nil && path.IsAbs(dir) && c.rules.Floor(dir) == landlock.Write
+}
 
 // edited comes after we have made or removed an entry.
 func (b *Broker) edited(p place) {

@@ -89,9 +89,11 @@ func (c cache) serve(from io.Reader, to io.Writer) error {
 }
 
 func file(dir string, id []byte, kind string) string {
-	return dir + "/" + hex.EncodeToString(id[:min(len(id), 1)]) + "/" + hex.EncodeToString(id) + "-" + kind
+	name := hex.EncodeToString(id)
+	return dir + "/" + name[:min(len(name), 2)] + "/" + name + "-" + kind
 }
 
+// get leaves it to go to find that an output is missing or cut short, as go always checks.
 func (c cache) get(action []byte) response {
 	for i, dir := range c {
 		r, found := parseEntry(head(file(dir, action, "a"), entrySize))
@@ -99,7 +101,10 @@ func (c cache) get(action []byte) response {
 			continue
 		}
 		r.DiskPath = file(dir, r.OutputID, "d")
-		if info, err := os.Stat(r.DiskPath); err == nil && info.Mode().IsRegular() && info.Size() == r.Size && (i == 0 || !isTestLog(r.DiskPath)) {
+		if i == 0 {
+			return r
+		} else if !isTestLog(r) {
+			r.Time = time.Time{} // go reads it for test results only
 			return r
 		}
 	}
@@ -122,9 +127,9 @@ func parseEntry(entry string) (r response, ok bool) {
 
 // isTestLog recognises the entry that leads to a test's result. A pass outside says nothing
 // of the sandbox.
-func isTestLog(name string) bool {
+func isTestLog(r response) bool {
 	const magic = "# test log\n"
-	return head(name, len(magic)) == magic
+	return r.Size >= int64(len(magic)) && head(r.DiskPath, len(magic)) == magic
 }
 
 // head returns the start of a file, or nothing. go waits for thousands of these, and
