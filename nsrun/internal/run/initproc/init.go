@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -154,6 +155,7 @@ func (p *process) start() error {
 		p.abandon()
 	}
 	built.serve()
+	time.AfterFunc(shortRun, unmapStartUp)
 	return nil
 }
 
