@@ -38,6 +38,14 @@ func TestMasksLast(t *testing.T) {
 			sed -i s/x/x/ "$OUT/key"; release`,
 		want: "ran", outside: "decoy ran",
 	}, {
+		name: "the news of it is lost in a full queue",
+		// The init is stopped while the host works.
+		script: `echo decoy >key; hold 'soon "! grep -q decoy key"; cat key; echo ran' --hide key
+			init=$(pgrep -xf nsrun-init -P "$(echo $held $(pgrep -P $held) | tr ' ' ,)" || true); test -z "$init" || kill -STOP $init
+			python3 -c 'import os,sys; [os.link("tracked", str(i)) for i in range(int(sys.argv[1]))]' $(cat /proc/sys/fs/inotify/max_queued_events)
+			sed -i s/x/x/ key; test -z "$init" || kill -CONT $init; release`,
+		want: "ran", outside: "decoy ran", tools: "python3 pgrep",
+	}, {
 		name: "a hidden link is pointed elsewhere",
 		script: `echo decoy | tee one >two; ln -s one link; hold 'soon "! grep -q decoy link"; cat link; echo ran' --hide link
 			ln -sfn two link; release`,
