@@ -41,7 +41,9 @@ func (t *Tools) addCache(c toolchain.Cache) {
 	if c.GoResults && g.Access == plan.Layered {
 		// That takes 256 calls, which need not hold up the other finders.
 		found := goCache{dir.Real, make(chan time.Time, 1)}
-		go func() { found.lastChange <- host.LastChange(found.dir) }()
+		if !t.req.Survey {
+			go func() { found.lastChange <- host.LastChange(found.dir) }()
+		}
 		t.goCaches = append(t.goCaches, found)
 	}
 	n.KeepWay(dir, g.Origin)
