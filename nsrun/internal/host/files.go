@@ -135,6 +135,20 @@ func (f *Files) Resolve(name string) Path {
 	return p
 }
 
+// Await gives an editor that has moved a file aside a moment to put it back. It reports
+// false if the file stays missing.
+func (f *Files) Await(name string) bool {
+	const looks, pause = 10, 5 * time.Millisecond
+	for range looks {
+		if !f.Resolve(name).Missing() {
+			return true
+		}
+		time.Sleep(pause)
+		clear(f.seen)
+	}
+	return false
+}
+
 // IsLink reports whether there is a symbolic link at name.
 func (f *Files) IsLink(name string) bool { return f.lstat(name).link != "" }
 
