@@ -29,7 +29,7 @@ type Tree struct {
 	kept   []string           // the targets of those whose entries stay
 	sealed []string           // tmpfs mounts that become read-only once filled
 	masks  []Mount            // the Hide and File mounts, which overlays must know of
-	pinned map[[3]uint64]bool // by device and inode
+	pinned map[[3]uint64]bool // by device and inode, which the pin keeps from reuse
 	proc   int                // a procfs that is not attached yet
 	// refused has the targets of the overlays that gave way to their fallbacks.
 	refused []string

@@ -6,7 +6,6 @@
 package find
 
 import (
-	"cmp"
 	"iter"
 
 	"github.com/nsrun/nsrun/nsrun/internal/find/agent"
@@ -63,7 +62,10 @@ func Plan(req site.Request, facts *host.Facts) (*Result, error) {
 	if r.Changes, err = grantProject(s, n, &req); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkFirstRelease(s, n, &req), checkSources(s, req.Sources)); err != nil {
+	if err := checkFirstRelease(s, &req); err != nil {
+		return nil, err
+	}
+	if err := checkSources(s, req.Sources); err != nil {
 		return nil, err
 	}
 	grantRunnerTools(s, n)

@@ -24,7 +24,7 @@ const maxMissing = 100
 func useSources(s *site.Site, n *site.Needs, sources []site.Source) {
 	for _, source := range sources {
 		file := s.Resolve(s.UserPath(source.Path))
-		n.Lock(plan.Because("a policy depends on it"), file.LinkPaths()...)
+		n.Lock(site.DependedOn, file.LinkPaths()...)
 		if source.Content != nil {
 			n.Use(file)
 		}
@@ -49,6 +49,7 @@ func lockPolicies(s *site.Site, n *site.Needs, req *site.Request) (recordDirs []
 		}
 		n.Lock(site.DependedOn, used...)
 	}
+	n.Lock(site.DependedOn, s.Record.Imported...)
 	n.GrantLocks()
 	if req.ProjectMode != site.ProjectWritable {
 		return nil

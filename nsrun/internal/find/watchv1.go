@@ -15,8 +15,7 @@ import (
 )
 
 // checkFirstRelease stops a run whose sandbox a run of the first release may have widened.
-func checkFirstRelease(s *site.Site, n *site.Needs, req *site.Request) error {
-	n.Lock(site.DependedOn, s.Record.Imported...)
+func checkFirstRelease(s *site.Site, req *site.Request) error {
 	var texts []string
 	for _, a := range pendingInFirstRelease(s, req) {
 		texts = append(texts, a.Text)

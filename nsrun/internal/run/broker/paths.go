@@ -233,7 +233,9 @@ func (c *call) plainlyOnFloor(o operand) bool {
 	case dir == ".":
 		dir, err = readLink(unix.AT_FDCWD, c.callers(o.dir))
 	case path.IsAbs(dir):
-		_, err = c.own(host.Open(unix.AT_FDCWD, dir, unix.O_PATH))
+		_, err = c.own(host.Open(unix.AT_FDCWD, dir, unix.O_PATH)) // it has no links
+	default:
+		return false
 	}
 	return err == nil && path.IsAbs(dir) && c.rules.Floor(dir) == landlock.Write
 }

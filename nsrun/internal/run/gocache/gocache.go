@@ -101,10 +101,7 @@ func (c cache) get(action []byte) response {
 			continue
 		}
 		r.DiskPath = file(dir, r.OutputID, "d")
-		if i == 0 {
-			return r
-		} else if !isTestLog(r) {
-			r.Time = time.Time{} // go reads it for test results only
+		if i == 0 || !isTestLog(r) {
 			return r
 		}
 	}

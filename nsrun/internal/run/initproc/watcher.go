@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -25,9 +26,6 @@ type watchedEntry struct {
 	name  string
 }
 
-// overflow is what the kernel names when it has dropped events. It stands for every path.
-var overflow = watchedEntry{watch: -1}
-
 func newWatcher(fail func(error)) *watcher {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
@@ -45,7 +43,6 @@ func (w *watcher) watch(entry string) {
 	}
 	if key := (watchedEntry{int32(watch), name}); err == nil && !slices.Contains(w.paths[key], entry) {
 		w.paths[key] = append(w.paths[key], entry)
-		w.paths[overflow] = append(w.paths[overflow], entry)
 	}
 }
 
@@ -59,7 +56,11 @@ func (w *watcher) serve(handle func(appeared map[string]bool)) {
 			size, _ := binary.Decode(data, binary.NativeEndian, &event) // the kernel gives whole events
 			name := string(bytes.TrimRight(data[size:][:event.Len], "\x00"))
 			data = data[size:][event.Len:]
-			for _, entry := range slices.Concat(w.paths[watchedEntry{event.Wd, name}], w.paths[watchedEntry{event.Wd, ""}]) {
+			entries := slices.Concat(w.paths[watchedEntry{event.Wd, name}], w.paths[watchedEntry{event.Wd, ""}])
+			if event.Mask&unix.IN_Q_OVERFLOW != 0 {
+				entries = slices.Concat(slices.Collect(maps.Values(w.paths))...)
+			}
+			for _, entry := range entries {
 				appeared[entry] = true
 			}
 		}
