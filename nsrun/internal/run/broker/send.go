@@ -180,6 +180,7 @@ func (c *call) control(s socket, h header) ([]byte, error) {
 	}
 	var copies []int
 	for _, m := range messages {
+		m.Data = m.Data[:len(m.Data)&^3] // the kernel ignores part of a descriptor too
 		// Credentials are left out: the kernel would not let us claim the caller's.
 		fds, _ := unix.ParseUnixRights(&m)
 		for _, fd := range fds {

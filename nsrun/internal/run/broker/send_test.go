@@ -65,8 +65,9 @@ func FuzzMemory(f *testing.F) {
 // On a Unix socket none of the caller's ancillary data may pass as it is, since its
 // numbers would name the broker's descriptors.
 func FuzzControl(f *testing.F) {
-	credentials := unix.UnixCredentials(&unix.Ucred{Pid: 1})
-	for _, seed := range [][]byte{nil, unix.UnixRights(3, 4), credentials, append(unix.UnixRights(), credentials...), credentials[:20]} {
+	credentials, partial := unix.UnixCredentials(&unix.Ucred{Pid: 1}), unix.UnixRights(3)
+	binary.NativeEndian.PutUint64(partial, uint64(unix.CmsgLen(2)))
+	for _, seed := range [][]byte{nil, unix.UnixRights(3, 4), credentials, append(unix.UnixRights(), credentials...), credentials[:20], partial} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
