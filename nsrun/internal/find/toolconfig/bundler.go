@@ -58,7 +58,7 @@ func isBundlerLogin(key, value string) bool {
 	case strings.HasSuffix(key, "FALLBACK_TIMEOUT"):
 		return false
 	case strings.HasPrefix(key, "BUNDLE_MIRROR__"):
-		return !matches("http:* https:* file:*", []string{value})
+		return !matches("http://* https://* file:/*", []string{value})
 	}
 	return false
 }

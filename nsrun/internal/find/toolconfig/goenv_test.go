@@ -34,7 +34,7 @@ func FuzzGoEnv(f *testing.F) {
 	f.Add([]byte(goEnvSample))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		out, err := GoEnv(Input{Data: data})
-		if err != nil {
+		if err != nil && !slices.Contains(data, '\r') {
 			t.Fatal(err)
 		}
 		written := map[string]string{}

@@ -9,6 +9,7 @@ import (
 // A carried repository's settings can be read back, and have no login left.
 func FuzzGitClone(f *testing.F) {
 	f.Add(gitConfigSample)
+	f.Add("outside = any section")
 	f.Add("[core]\n\tbare\n[http \"https://a.test/\"]\n\textraHeader = Authorization: x\n[url \"https://u:p@a.test/\"]\n\tinsteadOf = a:\n[credential]\n\thelper = store\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		out, err := GitClone(input(text + "\n\n[remote \"last\"]\n\turl = https://u:decoy@a.test/r\n"))

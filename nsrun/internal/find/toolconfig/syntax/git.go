@@ -196,7 +196,10 @@ func FormatGit(entries []GitEntry) []byte {
 	var open string
 	for _, e := range entries {
 		plain, sub, hasSub := e.Split()
-		header, name, _ := strings.Cut(plain, ".")
+		header, name, inSection := strings.Cut(plain, ".")
+		if !inSection {
+			continue // git cannot look it up
+		}
 		if hasSub {
 			header += ` "` + quoteSub.Replace(sub) + `"`
 		}
