@@ -58,7 +58,7 @@ func isBundlerLogin(key, value string) bool {
 	case strings.HasSuffix(key, "FALLBACK_TIMEOUT"):
 		return false
 	case strings.HasPrefix(key, "BUNDLE_MIRROR__"):
-		return !matches("http://* https://* file:/*", []string{value})
+		return !strings.HasPrefix(value, "http://") && !strings.HasPrefix(value, "https://") && !strings.HasPrefix(value, "file:/")
 	}
 	return false
 }
