@@ -3,6 +3,7 @@
 package initproc
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -122,7 +123,7 @@ func (p *process) releaseLayers() {
 	}
 	for _, dir := range p.workDirs {
 		// Otherwise the next mount would do this, on its caller's clock.
-		_ = unix.Unlinkat(dir, "work", unix.AT_REMOVEDIR)
+		_ = host.Remove(context.Background(), dir, "work")
 	}
 	for _, lock := range p.layerLocks {
 		_ = unix.Flock(lock.FD, unix.LOCK_UN)

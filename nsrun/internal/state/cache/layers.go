@@ -70,7 +70,7 @@ func (l *Lease) holdLayer(m *mounts.Mount) error {
 			return err
 		}
 	}
-	allowRemount(m.Layer)
+	allowRemount(context.Background(), m.Layer)
 	return l.makeLayer(m)
 }
 

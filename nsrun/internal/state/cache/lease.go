@@ -182,7 +182,7 @@ func (l *Lease) Release() {
 func (l *Lease) leaveLayers() {
 	for _, m := range l.held {
 		if l.started.IsZero() {
-			allowRemount(m.Layer)
+			allowRemount(context.Background(), m.Layer)
 		} else {
 			compare(m.Layer, m.Source).record(m.Layer)
 		}

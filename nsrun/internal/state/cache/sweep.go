@@ -27,7 +27,7 @@ func (l *Lease) Sweep() {
 	go func() {
 		defer close(done)
 		for _, m := range l.held {
-			allowRemount(m.Layer)
+			allowRemount(ctx, m.Layer)
 		}
 		sweep(ctx, l.root)
 	}()

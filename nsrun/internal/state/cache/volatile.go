@@ -43,10 +43,11 @@ func (l *Lease) beginWrites() error {
 func (l *Lease) endWrites() { _ = replaceFile(l.projectDir()+bootFile, []byte(l.boot+bootEnded)) }
 
 // allowRemount removes the mark with which the kernel refuses to mount a volatile layer
-// again. The kernel needs it no more once the layer is mounted.
-func allowRemount(layer string) {
+// again. The kernel needs it no more once the layer is mounted. After a command that is
+// too short for this, the init removes it.
+func allowRemount(ctx context.Context, layer string) {
 	if work := layer + "/work/work"; unix.Chmod(work, 0o700) == nil {
 		// If it stays, the cache falls back to its private directory.
-		_ = host.Remove(context.Background(), unix.AT_FDCWD, work+"/incompat")
+		_ = host.Remove(ctx, unix.AT_FDCWD, work+"/incompat")
 	}
 }
