@@ -22,7 +22,8 @@ type Files struct {
 	// BeforeLookup, if set, is told of each entry that is about to be looked at.
 	BeforeLookup func(name string)
 
-	seen map[string]node
+	seen   map[string]node
+	listed map[string][]fs.DirEntry
 }
 
 type node struct {
@@ -144,7 +145,7 @@ func (f *Files) Await(name string) bool {
 			return true
 		}
 		time.Sleep(pause)
-		clear(f.seen)
+		f.seen, f.listed = nil, nil
 	}
 	return false
 }
@@ -196,8 +197,12 @@ func (f *Files) reserve() {
 	f.seen = seen
 }
 
-// List returns the entries of dir in no order, or none if it cannot be read.
+// List returns the entries of dir in no order, or none if it cannot be read. The caller
+// must not change them.
 func (f *Files) List(dir string) []fs.DirEntry {
+	if entries, ok := f.listed[dir]; ok {
+		return entries
+	}
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
@@ -205,5 +210,9 @@ func (f *Files) List(dir string) []fs.DirEntry {
 	file := os.NewFile(uintptr(fd), dir)
 	defer file.Close()
 	entries, _ := file.ReadDir(0)
+	if f.listed == nil {
+		f.listed = map[string][]fs.DirEntry{}
+	}
+	f.listed[dir] = entries
 	return entries
 }
