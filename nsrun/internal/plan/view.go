@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -62,7 +63,7 @@ func (v *View) Mask(g Grant) {
 func (v *View) Masks() []Grant { return v.masks }
 
 // Grants returns all, in no order.
-func (v *View) Grants() []Grant { return slices.Collect(maps.Values(v.byPath)) }
+func (v *View) Grants() iter.Seq[Grant] { return maps.Values(v.byPath) }
 
 // Remove withdraws the grant at a path.
 func (v *View) Remove(name string) { delete(v.byPath, name) }

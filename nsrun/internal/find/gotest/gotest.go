@@ -137,7 +137,7 @@ func forbiddenOutput(s *site.Site, n *site.Needs, export site.Export) string {
 		return "it is in a git directory, or holds one"
 	case deep && mounts.Within(s.Project, export.To):
 		return "it holds the project"
-	case n.Holder(export.To).Access == plan.Hide || slices.ContainsFunc(s.Hidden.Grants(), hides),
+	case n.Holder(export.To).Access == plan.Hide || slices.ContainsFunc(slices.Collect(s.Hidden.Grants()), hides),
 		!writesInPlace(s, n, export.To) && slices.ContainsFunc(n.Masks(), hides):
 		return "it is hidden, or holds something that is"
 	}

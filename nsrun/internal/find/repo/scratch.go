@@ -3,6 +3,7 @@
 package repo
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/nsrun/nsrun/mounts"
@@ -24,9 +25,11 @@ func GrantScratch(s *site.Site, n *site.Needs) {
 	}
 	repos := submodules(s, []string{s.GitCommon}, s.GitDir+"/modules")
 	var taken []string
-	for _, g := range slices.Concat(n.Grants(), n.Locks) {
-		if g.Access != plan.Lock && mounts.Within(g.Path, s.GitCommon) {
-			taken = append(taken, g.Path)
+	for _, grants := range []iter.Seq[plan.Grant]{n.Grants(), slices.Values(n.Locks)} {
+		for g := range grants {
+			if g.Access != plan.Lock && mounts.Within(g.Path, s.GitCommon) {
+				taken = append(taken, g.Path)
+			}
 		}
 	}
 	add := func(g plan.Grant) bool {
