@@ -33,6 +33,21 @@ type Tree struct {
 	proc   int                // a procfs that is not attached yet
 	// refused has the targets of the overlays that gave way to their fallbacks.
 	refused []string
+	// latest stays open for the next entry, which is usually a sibling.
+	latest ownedDir
+}
+
+// An ownedDir is an open directory of the sandbox's own.
+type ownedDir struct {
+	path string
+	fd   int
+	keep bool // existing entries stay
+}
+
+func (d ownedDir) close() {
+	if d.path != "" {
+		unix.Close(d.fd)
+	}
 }
 
 // NewTree starts a tree as a read-only, nosuid and nodev copy of the root.
@@ -97,6 +112,7 @@ func (t *Tree) Enter(list []Mount) error {
 			t.masks = append(t.masks, m)
 		}
 	}
+	defer func() { t.latest.close() }()
 	ahead := t.overlaysAhead(list)
 	for i, m := range list {
 		if err := t.apply(m, ahead[i]); err != nil && !t.tolerates(m, err) {
@@ -227,26 +243,30 @@ var errHostDirectory = fmt.Errorf("%w, and it would have to be created on the ho
 
 // mountPoint opens target, first creating it if that is allowed.
 func (t *Tree) mountPoint(target string, dir bool) (int, error) {
-	fd, err := openPath(t.root, target)
-	if !errors.Is(err, unix.ENOENT) {
-		return fd, err
+	// Beside one that had to be made, it is seldom there.
+	if t.latest.path != parent(target) {
+		if fd, err := openPath(t.root, target); !errors.Is(err, unix.ENOENT) {
+			return fd, err
+		}
 	}
 	in, _, err := t.ownedParent(target)
 	if err != nil {
 		return -1, err
 	}
-	defer unix.Close(in)
 	name := path.Base(target)
-	// In a kept directory, another run may have made it just now.
 	if err := makeEmpty(in, name, dir); err != nil && !errors.Is(err, unix.EEXIST) {
 		return -1, err
 	}
 	return openPath(in, name)
 }
 
-// ownedParent opens the directory that is to hold target, if it is the
-// sandbox's own, and reports whether its entries must be kept.
+// ownedParent lends, until its next call, the directory that is to hold target, if that
+// is the sandbox's own. It reports whether its entries must be kept.
 func (t *Tree) ownedParent(target string) (fd int, keep bool, err error) {
+	// In the order of mounts, nothing can have covered it since.
+	if t.latest.path == parent(target) {
+		return t.latest.fd, t.latest.keep, nil
+	}
 	if fd, err = t.mountPoint(parent(target), true); err != nil {
 		return -1, false, err
 	}
@@ -256,6 +276,8 @@ func (t *Tree) ownedParent(target string) (fd int, keep bool, err error) {
 		unix.Close(fd)
 		return -1, false, cmp.Or(err, errHostDirectory)
 	}
+	t.latest.close()
+	t.latest = ownedDir{parent(target), fd, keep}
 	return fd, keep, nil
 }
 
@@ -269,7 +291,6 @@ func (t *Tree) create(m Mount) (done bool, err error) {
 	case err != nil:
 		return false, err
 	}
-	defer unix.Close(in)
 	name := path.Base(m.Target)
 	switch m.Kind {
 	case Dir:

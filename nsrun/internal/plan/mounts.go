@@ -25,7 +25,9 @@ func lowerToMounts(found *Findings, extra []Grant, tmpSize int64) (list, locks [
 			list[i].Size = tmpSize
 		}
 		holder := above.Holder(m.Target)
-		above.Add(m)
+		if i+1 < len(list) && mounts.Within(list[i+1].Target, m.Target) {
+			above.Add(m) // the others hold nothing
+		}
 		protects := !m.Owned && m.Kind != mounts.Writable && m.Kind != mounts.Device && m.Kind != mounts.Proc && m.Kind != mounts.Sysfs
 		if protects && holder.ShowsHost() && holder.Kind != mounts.Overlay && !found.transient[m.Target] {
 			locks = append(locks, list[i])
