@@ -44,10 +44,11 @@ type ownedDir struct {
 	keep bool // existing entries stay
 }
 
-func (d ownedDir) close() {
+func (d *ownedDir) close() {
 	if d.path != "" {
 		unix.Close(d.fd)
 	}
+	*d = ownedDir{}
 }
 
 // NewTree starts a tree as a read-only, nosuid and nodev copy of the root.
@@ -112,7 +113,7 @@ func (t *Tree) Enter(list []Mount) error {
 			t.masks = append(t.masks, m)
 		}
 	}
-	defer func() { t.latest.close() }()
+	defer t.latest.close()
 	ahead := t.overlaysAhead(list)
 	for i, m := range list {
 		if err := t.apply(m, ahead[i]); err != nil && !t.tolerates(m, err) {
@@ -196,6 +197,9 @@ func (t *Tree) apply(m Mount, ready func() (int, error)) error {
 	if err := attach(fd, target); err != nil {
 		return &Error{Op: "attach", Mount: m, Err: err}
 	}
+	if Within(t.latest.path, m.Target) {
+		t.latest.close() // it is covered now
+	}
 	if m.Kind == Sysfs {
 		if err := t.keepSubmounts(m, target); err != nil {
 			return &Error{Op: "keep the mounts beneath", Mount: m, Err: err}
@@ -243,7 +247,7 @@ var errHostDirectory = fmt.Errorf("%w, and it would have to be created on the ho
 
 // mountPoint opens target, first creating it if that is allowed.
 func (t *Tree) mountPoint(target string, dir bool) (int, error) {
-	// Beside one that had to be made, it is seldom there.
+	// In the latest parent a target is usually missing, so it is created without a look.
 	if t.latest.path != parent(target) {
 		if fd, err := openPath(t.root, target); !errors.Is(err, unix.ENOENT) {
 			return fd, err
@@ -254,6 +258,7 @@ func (t *Tree) mountPoint(target string, dir bool) (int, error) {
 		return -1, err
 	}
 	name := path.Base(target)
+	// It may be there after all, or another run may just have made it in a kept directory.
 	if err := makeEmpty(in, name, dir); err != nil && !errors.Is(err, unix.EEXIST) {
 		return -1, err
 	}
@@ -263,7 +268,6 @@ func (t *Tree) mountPoint(target string, dir bool) (int, error) {
 // ownedParent lends, until its next call, the directory that is to hold target, if that
 // is the sandbox's own. It reports whether its entries must be kept.
 func (t *Tree) ownedParent(target string) (fd int, keep bool, err error) {
-	// In the order of mounts, nothing can have covered it since.
 	if t.latest.path == parent(target) {
 		return t.latest.fd, t.latest.keep, nil
 	}
