@@ -31,12 +31,14 @@ var errLongWalk = errors.New("too many entries")
 // expandPatterns replaces each pattern among the hidden paths by what it matches.
 func expandPatterns(s *site.Site, hidden []string) (names []string, err error) {
 	walk := &walk{left: maxWalk, listed: map[string][]fs.DirEntry{}}
-	doomed := false
+	patient := true
 	for _, name := range hidden {
 		dir, pattern := splitPattern(s.Files, s.UserPath(name))
 		if pattern == "" {
-			// The first that stays missing will stop the run.
-			doomed = doomed || !s.Await(s.UserPath(name))
+			// A missing path stops the run, so one that stays missing ends the waiting.
+			if patient {
+				patient = s.Await(s.UserPath(name))
+			}
 			names = append(names, name)
 			continue
 		}

@@ -137,7 +137,7 @@ func (f *Files) Resolve(name string) Path {
 }
 
 // Await gives an editor that has moved a file aside a moment to put it back. It reports
-// false if the file stays missing.
+// false if the file stays missing. If it has to wait, f forgets all that it has seen.
 func (f *Files) Await(name string) bool {
 	const looks, pause = 10, 5 * time.Millisecond
 	for range looks {

@@ -25,8 +25,9 @@ func lowerToMounts(found *Findings, extra []Grant, tmpSize int64) (list, locks [
 			list[i].Size = tmpSize
 		}
 		holder := above.Holder(m.Target)
+		// What a mount holds follows it directly, and most hold nothing.
 		if i+1 < len(list) && mounts.Within(list[i+1].Target, m.Target) {
-			above.Add(m) // the others hold nothing
+			above.Add(m)
 		}
 		protects := !m.Owned && m.Kind != mounts.Writable && m.Kind != mounts.Device && m.Kind != mounts.Proc && m.Kind != mounts.Sysfs
 		if protects && holder.ShowsHost() && holder.Kind != mounts.Overlay && !found.transient[m.Target] {

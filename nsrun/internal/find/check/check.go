@@ -111,7 +111,7 @@ func ignores(patterns []string) error {
 	for _, pattern := range patterns {
 		known := slices.ContainsFunc([]string{"~/", "/", site.IgnoreProcess, site.IgnoreNet}, func(prefix string) bool { return strings.HasPrefix(pattern, prefix) })
 		if _, err := path.Match(pattern, ""); err != nil || !known || path.Clean(pattern) == "~" {
-			return fault.Setting("ignore-leaks", pattern, "ignore-leaks: %s is not a pattern", fault.Word(pattern)).Fix("write ~/PATH, process:NAME or net:ADDRESS:PORT, where * stands for any part of a name")
+			return fault.Setting("ignore-leaks", pattern, "ignore-leaks: %s is not a pattern", fault.Word(pattern)).Fix("write ~/PATH, process:NAME, net:HOST or net:ADDRESS:PORT, where * stands for any part of a name")
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/nsrun/nsrun/hack/testkit"
 	"github.com/nsrun/nsrun/nsrun/internal/run/seccomp"
 )
 
@@ -32,9 +33,8 @@ func callWith(t *testing.T, data []byte) (*call, uint64) {
 	copy(memory[size-len(data):], data)
 	c := &call{Broker: new(Broker), Request: &seccomp.Request{Thread: uint32(os.Getpid())}, status: "\nTgid:\t0\n"}
 	end := uint64(uintptr(pointer(memory[size:])))
-	if _, err := c.read(end-1, 1); err != nil {
-		t.Skipf("a process cannot read its own memory here: %v", err)
-	}
+	_, err = c.read(end-1, 1)
+	testkit.Need(t, err == nil, "process_vm_readv")
 	return c, end - uint64(len(data))
 }
 

@@ -122,7 +122,7 @@ func (p *process) releaseLayers() {
 		}
 	}
 	for _, dir := range p.workDirs {
-		// Otherwise the next mount would do this, on its caller's clock.
+		// This holds any volatile mark. The next run would remove it on its caller's clock.
 		_ = host.Remove(context.Background(), dir, "work")
 	}
 	for _, lock := range p.layerLocks {

@@ -10,7 +10,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -46,7 +45,7 @@ type Lease struct {
 	// held has the mounts whose kept layers this run writes to.
 	held    []mounts.Mount
 	boot    string
-	started time.Time
+	started bool
 }
 
 // Acquire prepares what list needs from the store. If the store is full or
@@ -181,9 +180,7 @@ func (l *Lease) Release() {
 // not read them, and can tell a directory that the host deletes from one of a run's own.
 func (l *Lease) leaveLayers() {
 	for _, m := range l.held {
-		if l.started.IsZero() {
-			allowRemount(context.Background(), m.Layer)
-		} else {
+		if l.started {
 			compare(m.Layer, m.Source).record(m.Layer)
 		}
 	}

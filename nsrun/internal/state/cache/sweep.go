@@ -22,7 +22,7 @@ func (l *Lease) Sweep() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
-	l.started = time.Now()
+	l.started = true
 	l.stopSweep = func() { cancel(); <-done }
 	go func() {
 		defer close(done)

@@ -43,8 +43,8 @@ func (l *Lease) beginWrites() error {
 func (l *Lease) endWrites() { _ = replaceFile(l.projectDir()+bootFile, []byte(l.boot+bootEnded)) }
 
 // allowRemount removes the mark with which the kernel refuses to mount a volatile layer
-// again. The kernel needs it no more once the layer is mounted. After a command that is
-// too short for this, the init removes it.
+// again. Only the call before each mount is sure to happen. To leave that one nothing to do,
+// the mark is also removed while the command runs, or else by the init at its end.
 func allowRemount(ctx context.Context, layer string) {
 	if work := layer + "/work/work"; unix.Chmod(work, 0o700) == nil {
 		// If it stays, the cache falls back to its private directory.
