@@ -58,6 +58,7 @@ func (p *process) buildNamespaces(awaitSignals func() error) (b built, err error
 		warn(fault.New("locks and masks may not come back if their files are replaced during this run: %v", err).
 			Fix("raise fs.inotify.max_user_instances or max_user_watches"))
 	})
+	p.inotify = w.events
 	restorer := newRestorer(tree, w, &p.sandbox)
 	if err := tree.Enter(p.sandbox.Mounts); err != nil {
 		return b, mountFault(err)

@@ -37,13 +37,15 @@ func init() {
 	if !ownsPIDs && os.Args[0] != KeeperName {
 		return
 	}
-	p := &process{conn: wire.NewConn(wire.InitSocket), ownsPIDs: ownsPIDs, terminal: -1}
+	p := &process{conn: wire.NewConn(wire.InitSocket), ownsPIDs: ownsPIDs, terminal: -1, link: -1}
 	last := p.run()
 	// If this cannot be sent, nobody is left to tell.
 	_ = p.conn.Send(last)
+	// Closing this takes the kernel 10 ms, and the link as long. An exit would wait for each in turn.
+	go p.inotify.Close()
 	p.removeScratchAfter(last)
 	p.releaseLayers()
-	p.outliveSupervisor(last)
+	p.closeLink(last)
 	// Not os.Exit, which would run the exit hooks of a test binary.
 	unix.Exit(0)
 }
@@ -81,7 +83,8 @@ type process struct {
 	workDirs   []int
 	// dismissed is closed when the supervisor has closed its socket.
 	dismissed chan struct{}
-	holdsLink bool
+	link      int      // a copy of the packet socket, or -1
+	inotify   *os.File // the watcher's, or nil
 }
 
 // run returns the last event.

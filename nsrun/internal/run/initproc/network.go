@@ -24,9 +24,7 @@ func (p *process) openNetwork() (files wire.Files, err error) {
 	for _, socket := range sockets {
 		files = append(files, wire.File{Role: wire.Socket, Number: int(socket.Job), FD: socket.FD})
 		if err == nil && socket.Job == uplink.Packets {
-			// This copy stays open until the init exits.
-			_, err = unix.FcntlInt(uintptr(socket.FD), unix.F_DUPFD_CLOEXEC, 0)
-			p.holdsLink = true
+			p.link, err = unix.FcntlInt(uintptr(socket.FD), unix.F_DUPFD_CLOEXEC, 0)
 		}
 	}
 	if err != nil {
@@ -36,11 +34,12 @@ func (p *process) openNetwork() (files wire.Files, err error) {
 	return files, nil
 }
 
-// outliveSupervisor waits for the supervisor to close its socket, having closed
+// closeLink waits for the supervisor to close its socket, having closed
 // the link first. The last to close that waits for the kernel.
-func (p *process) outliveSupervisor(last wire.Event) {
-	if last.Kind == wire.Exited && p.holdsLink {
+func (p *process) closeLink(last wire.Event) {
+	if last.Kind == wire.Exited && p.link >= 0 {
 		<-p.dismissed
+		unix.Close(p.link)
 	}
 }
 

@@ -16,9 +16,10 @@ import (
 
 // A watcher tells when directory entries appear.
 type watcher struct {
-	fd    int
-	fail  func(error) // hears why it cannot be relied on
-	paths map[watchedEntry][]string
+	fd     int
+	events *os.File    // holds fd
+	fail   func(error) // hears why it cannot be relied on
+	paths  map[watchedEntry][]string
 }
 
 type watchedEntry struct {
@@ -31,7 +32,7 @@ func newWatcher(fail func(error)) *watcher {
 	if err != nil {
 		fail(os.NewSyscallError("inotify_init", err))
 	}
-	return &watcher{fd, fail, map[watchedEntry][]string{}}
+	return &watcher{fd, os.NewFile(uintptr(fd), "inotify"), fail, map[watchedEntry][]string{}}
 }
 
 // watch adds a path. With a slash at its end, it stands for any entry of that directory.
@@ -46,10 +47,10 @@ func (w *watcher) watch(entry string) {
 	}
 }
 
-// serve hands over the paths that appear, some at a time, until the process ends.
+// serve hands over the paths that appear, some at a time, until events is closed.
 func (w *watcher) serve(handle func(appeared map[string]bool)) {
-	events, buffer := os.NewFile(uintptr(w.fd), "inotify"), make([]byte, 16<<10)
-	for n, err := events.Read(buffer); err == nil; n, err = events.Read(buffer) {
+	buffer := make([]byte, 16<<10)
+	for n, err := w.events.Read(buffer); err == nil; n, err = w.events.Read(buffer) {
 		appeared := map[string]bool{}
 		for data := buffer[:n]; len(data) > 0; {
 			var event unix.InotifyEvent

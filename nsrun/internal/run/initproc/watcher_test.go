@@ -31,12 +31,13 @@ func FuzzWatcher(f *testing.F) {
 		}
 		events := t.TempDir() + "/events"
 		err := os.WriteFile(events, slices.Concat(inotifyEvent(1, unix.IN_CREATE, other), inotifyEvent(2, unix.IN_CREATE, name)), 0o600)
-		fd, openErr := unix.Open(events, unix.O_RDONLY|unix.O_CLOEXEC, 0) // serve takes it over
+		file, openErr := os.Open(events)
 		if err = errors.Join(err, openErr); err != nil {
 			t.Fatal(err)
 		}
+		defer file.Close()
 		var got map[string]bool
-		w := watcher{fd: fd, paths: map[watchedEntry][]string{{1, name}: {"first"}, {2, name}: {"second"}, {2, ""}: {"any"}}}
+		w := watcher{events: file, paths: map[watchedEntry][]string{{1, name}: {"first"}, {2, name}: {"second"}, {2, ""}: {"any"}}}
 		w.serve(func(appeared map[string]bool) { got = appeared })
 		if got["first"] != (other == name) || !got["second"] || !got["any"] {
 			t.Errorf("heard of %v", got)

@@ -193,6 +193,7 @@ func (r *removals) finish() (groups []Group, err error) {
 	_ = r.events.SetReadDeadline(time.Now()) // it fails only for a file that cannot be polled
 	<-r.done
 	r.listen(func(buffer []byte) (int, error) { return unix.Read(r.fd, buffer) })
+	go r.events.Close() // which waits for the kernel
 	for _, g := range r.groups {
 		groups = append(groups, *g)
 	}
