@@ -112,6 +112,8 @@ func TestGoToolchain(t *testing.T) {
 		"GODEBUG by flag":   {"GODEBUG=x=1 go test", "nsrun --env GODEBUG=x=1 go test"},
 		"GODEBUG in script": {"GODEBUG=x=1 go test", `nsrun sh -c 'GODEBUG=x=1 go test "$0"'`},
 		"GODEBUG unset":     {"go test", "nsrun --unset GODEBUG go test"},
+		"Landlock":          {"go test", "nsrun --isolation landlock go test"},
+		"Landlock, GODEBUG": {"GODEBUG=x=1 go test", "nsrun --isolation landlock env GODEBUG=x=1 go test"},
 	} {
 		t.Run("results do not cross/"+name, func(t *testing.T) {
 			sh(t, c.outside+" ./needshome")
@@ -185,7 +187,7 @@ func newGoWorld(t *testing.T) *testkit.World {
 import ("os"; "testing")
 
 func TestHome(t *testing.T) {
-	if _, err := os.Stat(%q); (err == nil) != %t {
+	if _, err := os.ReadFile(%q); (err == nil) != %t {
 		t.Fatal("sees the home:", err == nil)
 	}
 }

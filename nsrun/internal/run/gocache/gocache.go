@@ -93,17 +93,23 @@ func file(dir string, id []byte, kind string) string {
 	return dir + "/" + name[:min(len(name), 2)] + "/" + name + "-" + kind
 }
 
+// expired dates the host's entries, as a pass outside says nothing of the sandbox. go drops a
+// test's result from before its last cleaning, which is the zero time if there was none. It
+// ignores the date of anything else.
+var expired = time.Time{}.Add(-time.Hour)
+
 // get leaves it to go to find that an output is missing or cut short, as go always checks.
 func (c cache) get(action []byte) response {
 	for i, dir := range c {
-		r, found := parseEntry(head(file(dir, action, "a"), entrySize))
+		r, found := parseEntry(readEntry(file(dir, action, "a")))
 		if !found {
 			continue
 		}
 		r.DiskPath = file(dir, r.OutputID, "d")
-		if i == 0 || !isTestLog(r) {
-			return r
+		if i > 0 {
+			r.Time = expired
 		}
+		return r
 	}
 	return response{Miss: true}
 }
@@ -122,22 +128,15 @@ func parseEntry(entry string) (r response, ok bool) {
 	return response{OutputID: id, Size: size, Time: time.Unix(0, made)}, cmp.Or(idErr, sizeErr, madeErr) == nil
 }
 
-// isTestLog recognises the entry that leads to a test's result. A pass outside says nothing
-// of the sandbox.
-func isTestLog(r response) bool {
-	const magic = "# test log\n"
-	return r.Size >= int64(len(magic)) && head(r.DiskPath, len(magic)) == magic
-}
-
-// head returns the start of a file, or nothing. go waits for thousands of these, and
+// readEntry returns nothing if there is none. go waits for thousands of these, and
 // package os would make three times the calls.
-func head(name string, size int) string {
+func readEntry(name string) string {
 	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}
 	defer syscall.Close(fd)
-	data := make([]byte, size)
+	data := make([]byte, entrySize)
 	n, _ := syscall.Read(fd, data)
 	return string(data[:max(n, 0)])
 }
