@@ -131,6 +131,30 @@ func TestStoppingAJobWithoutATerminal(t *testing.T) {
 	})
 }
 
+// The command stops first, and the SIGCONT may come before nsrun has followed it.
+func TestContinuingAJobAsSoonAsItStops(t *testing.T) {
+	testkit.NeedTool(t, "python3")
+	testkit.NeedTool(t, "pgrep")
+	withAndWithout(t, func(t *testing.T, w *testkit.World, run string) {
+		w.Write("job", "#!/bin/sh\nwhile read -r line; do echo $line; done\n")
+		w.Write("pause.py", `import os, signal, subprocess, sys
+job = subprocess.Popen([sys.argv[1], sys.argv[2]], stdin=-1, stdout=-1, bufsize=0, preexec_fn=os.setpgrp)
+def answers():
+    job.stdin.write(b"x\n")
+    assert job.stdout.read(2) == b"x\n"
+answers()
+command = int(subprocess.check_output(["pgrep", "-xf", "/bin/sh " + sys.argv[2]]))
+for _ in range(300):
+    os.killpg(job.pid, signal.SIGTSTP)
+    while ") T " not in open(f"/proc/{command}/stat").read(): pass
+    os.killpg(job.pid, signal.SIGCONT)
+    answers()
+job.stdin.close()
+sys.exit(job.wait())`)
+		startOnPipes(t, w, "python3", "pause.py", run, w.Project+"/job").expectExit(0)
+	})
+}
+
 // The kernel does not stop a group that no shell could continue.
 func TestStoppingAnOrphanedJobHasNoEffect(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, w *testkit.World, run string) {

@@ -16,8 +16,11 @@ type Action struct {
 	_       [3]uint64
 }
 
+// Ignore is SIG_IGN.
+var Ignore = Action{handler: 1}
+
 // Ignores reports whether the action is SIG_IGN.
-func (a *Action) Ignores() bool { return a.handler == 1 }
+func (a *Action) Ignores() bool { return a.handler == Ignore.handler }
 
 // SetAction returns the action of sig, and replaces it unless action is nil. The Go
 // runtime does not learn of that.
@@ -32,22 +35,23 @@ func SetAction(sig unix.Signal, action *Action) *Action {
 // RestoreDefault sets the action of sig to SIG_DFL.
 func RestoreDefault(sig unix.Signal) { SetAction(sig, &Action{}) }
 
-// WithBlocked runs job on one thread, with a standard signal blocked there.
-func WithBlocked(sig unix.Signal, job func()) {
+// Block keeps this goroutine on its thread, with a standard signal blocked there.
+func Block(sig unix.Signal) (unblock func()) {
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	var block, old unix.Sigset_t
 	block.Val[0] = 1 << (sig - 1)
 	// With valid arguments these cannot fail.
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &block, &old)
-	job()
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+	return func() {
+		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+		runtime.UnlockOSThread()
+	}
 }
 
 // SetForeground gives the controlling terminal to a process group, even from the background.
-func SetForeground(tty, group int) (err error) {
-	WithBlocked(unix.SIGTTOU, func() { err = unix.IoctlSetPointerInt(tty, unix.TIOCSPGRP, group) })
-	return err
+func SetForeground(tty, group int) error {
+	defer Block(unix.SIGTTOU)()
+	return unix.IoctlSetPointerInt(tty, unix.TIOCSPGRP, group)
 }
 
 // Raise kills this process with a signal that has killed its command.

@@ -42,8 +42,9 @@ type Console struct {
 	leader bool          // whether this process leads its group, as a shell's job does
 
 	usesTerminal bool // whether the command's own group is to be the foreground when ours would be
-	stopAsked    bool // whether the last job-control signal that we passed on was a stop
 	interrupted  bool // whether we passed on a SIGINT
+	// releaseStop is set from passing on a SIGTSTP until the command has stopped or is continued.
+	releaseStop func()
 }
 
 // A Command is what decides the process group.
@@ -131,6 +132,7 @@ func (c *Console) RelaySignals() {
 func (c *Console) Stopped(sig unix.Signal) { c.stops <- sig }
 
 func (c *Console) follow() {
+	defer c.endStop(&host.Ignore)
 	var retry <-chan time.Time
 	for {
 		select {
@@ -157,8 +159,12 @@ func (c *Console) pass(sig unix.Signal) {
 	switch sig {
 	case unix.SIGCONT:
 		c.resume()
-	case unix.SIGTSTP, unix.SIGWINCH:
-		c.stopAsked = c.stopAsked || sig == unix.SIGTSTP
+	case unix.SIGTSTP:
+		// Ours is pending first, so that a SIGCONT counts as soon as the command has stopped.
+		c.endStop(&host.Ignore)
+		c.releaseStop = holdStop(sig)
+		fallthrough
+	case unix.SIGWINCH:
 		c.send(wire.Signal{Number: sig, To: wire.Group})
 	default:
 		c.interrupted = c.interrupted || sig == unix.SIGINT

@@ -25,17 +25,17 @@ func (c *Console) followStop(sig unix.Signal) (retry bool) {
 	needsTerminal := c.Terminal != wire.NoTerminal && (sig == unix.SIGTTIN || sig == unix.SIGTTOU)
 	c.usesTerminal = c.usesTerminal || needsTerminal
 	switch {
-	case c.stopAsked:
-		stop(unix.SIGTSTP, unix.Getpid())
+	case c.releaseStop != nil:
+		c.endStop(&host.Action{})
 	case needsTerminal && c.inForeground():
 		c.resume()
 		return false
 	case needsTerminal && !c.leader:
 		// Another run in this job may have the terminal, and must go on.
 	case needsTerminal:
-		stop(sig, 0)
+		stopGroup(sig)
 	case c.usesTerminal:
-		stop(unix.SIGTSTP, 0)
+		stopGroup(unix.SIGTSTP)
 	default:
 		return false // whoever stopped the command will continue it
 	}
@@ -49,7 +49,7 @@ func orphaned() bool {
 }
 
 func (c *Console) resume() {
-	c.stopAsked = false
+	c.endStop(&host.Ignore)
 	to := wire.Group
 	if c.usesTerminal && c.inForeground() {
 		to = wire.Foreground
@@ -57,16 +57,30 @@ func (c *Console) resume() {
 	c.send(wire.Signal{Number: unix.SIGCONT, To: to})
 }
 
-// stop sends sig to target, which is this process or its group, and returns when this
-// process runs again.
-func stop(sig unix.Signal, target int) {
+// holdStop makes sig pending on this goroutine's thread. It takes effect when it is released,
+// unless a SIGCONT has discarded it.
+func holdStop(sig unix.Signal) (release func()) {
+	release = host.Block(sig)
+	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
+	return release
+}
+
+// endStop lets the SIGTSTP that we hold, if any, meet an action.
+func (c *Console) endStop(action *host.Action) {
+	if c.releaseStop != nil {
+		defer host.SetAction(unix.SIGTSTP, host.SetAction(unix.SIGTSTP, action))
+		c.releaseStop()
+		c.releaseStop = nil
+	}
+}
+
+// stopGroup sends sig to our group, and returns when this process runs again.
+func stopGroup(sig unix.Signal) {
 	defer host.SetAction(sig, host.SetAction(sig, &host.Action{}))
-	// Another thread may take the target's copy some time later. This thread's own holds
+	// Another thread may take the group's copy some time later. This thread's own holds
 	// it up until then, and the SIGCONT discards whichever is left.
-	host.WithBlocked(sig, func() {
-		_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
-		_ = unix.Kill(target, sig)
-	})
+	defer holdStop(sig)()
+	_ = unix.Kill(0, sig)
 }
 
 // goStopAction is the runtime's handler for SIGTSTP. The runtime installs it once and
