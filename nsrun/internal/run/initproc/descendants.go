@@ -17,6 +17,10 @@ func (p *process) signalAll(sig unix.Signal) {
 		_ = unix.Kill(-1, sig)
 		return
 	}
+	// Without children a keeper has no descendants, and need not read all of /proc.
+	if errors.Is(unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD) {
+		return
+	}
 	for _, pid := range host.Descendants(os.Getpid()) {
 		_ = unix.Kill(pid, sig)
 	}
@@ -24,10 +28,8 @@ func (p *process) signalAll(sig unix.Signal) {
 
 // endAll returns when the init is alone.
 func (p *process) endAll() {
-	// A keeper without children has no descendants, and need not read all of /proc.
-	if _, err := unix.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil); errors.Is(err, unix.ECHILD) && !p.ownsPIDs {
-		return
-	}
+	// Often the only one left has ended, as go does not reap its cache helper.
+	_, _ = unix.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil)
 	for first := true; ; first = false {
 		// Nothing can fork past process 1's signal, but it can past a keeper's.
 		if first || !p.ownsPIDs {
