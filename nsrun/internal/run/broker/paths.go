@@ -226,6 +226,7 @@ func (b *Broker) onFloor(p place) bool { return b.rules.Floor(path.Dir(p.real)) 
 // A race gains nothing, as Landlock judges the call after a yes.
 func (c *call) plainlyOnFloor(o operand) bool {
 	name, err := c.text(o.address)
+	name = strings.TrimRight(name, "/")
 	dir := path.Dir(name)
 	switch {
 	case err != nil || name != path.Clean(name):
