@@ -164,7 +164,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 		return path, nil
 	}
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/nsrun/nsrun/cmd/nsrun")
-	cmd.Dir = startDir
+	cmd.Dir, cmd.Env = startDir, append(os.Environ(), "CGO_ENABLED=0") // as the README installs it
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build nsrun: %w\n%s", err, out)
 	}
