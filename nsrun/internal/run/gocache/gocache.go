@@ -6,6 +6,7 @@ package gocache
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
@@ -28,12 +29,15 @@ func init() {
 	if len(os.Args) != 3 || path.Base(os.Args[0]) != Name {
 		return
 	}
-	c := cache{os.Args[1], os.Args[2]}
+	dirs := os.Args[1:]
 	// A suite that names a cache of its own means that one alone.
-	if chosen := os.Getenv("GOCACHE"); path.IsAbs(chosen) && chosen != c[0] {
-		c = cache{chosen}
+	if chosen := os.Getenv("GOCACHE"); path.IsAbs(chosen) && chosen != dirs[0] {
+		dirs = []string{chosen}
 	}
-	if err := c.serve(os.Stdin, os.Stdout); err != nil {
+	// The runtime's monitor thread wakes every 20 µs in a burst of requests, unless its
+	// timers may be late. This does nothing with cgo.
+	_, _, _ = syscall.AllThreadsSyscall(syscall.SYS_PRCTL, syscall.PR_SET_TIMERSLACK, uintptr(10*time.Millisecond), 0)
+	if err := open(dirs...).serve(os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, Name+":", err)
 		syscall.Exit(1)
 	}
@@ -61,7 +65,22 @@ type response struct {
 }
 
 // A cache is directories in Go's own format. Only the first is written.
-type cache []string
+type cache []directory
+
+// A directory is held open, as go waits for thousands of lookups there.
+type directory struct {
+	path string
+	fd   int
+}
+
+func open(dirs ...string) (c cache) {
+	for _, dir := range dirs {
+		// One that cannot be opened has no entries.
+		fd, _ := syscall.Open(dir, syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+		c = append(c, directory{dir, fd})
+	}
+	return c
+}
 
 func (c cache) serve(from io.Reader, to io.Writer) error {
 	in, out := json.NewDecoder(bufio.NewReaderSize(from, 1<<16)), json.NewEncoder(to)
@@ -101,11 +120,11 @@ var expired = time.Time{}.Add(-time.Hour)
 // get leaves it to go to find that an output is missing or cut short, as go always checks.
 func (c cache) get(action []byte) response {
 	for i, dir := range c {
-		r, found := parseEntry(readEntry(file(dir, action, "a")))
+		r, found := parseEntry(dir.readEntry(action))
 		if !found {
 			continue
 		}
-		r.DiskPath = file(dir, r.OutputID, "d")
+		r.DiskPath = file(dir.path, r.OutputID, "d")
 		if i > 0 {
 			r.Time = expired
 		}
@@ -128,10 +147,9 @@ func parseEntry(entry string) (r response, ok bool) {
 	return response{OutputID: id, Size: size, Time: time.Unix(0, made)}, cmp.Or(idErr, sizeErr, madeErr) == nil
 }
 
-// readEntry returns nothing if there is none. go waits for thousands of these, and
-// package os would make three times the calls.
-func readEntry(name string) string {
-	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+// readEntry returns nothing if there is none. Package os would make three times the calls.
+func (d directory) readEntry(action []byte) string {
+	fd, err := syscall.Openat(d.fd, file(".", action, "a"), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}
@@ -142,9 +160,10 @@ func readEntry(name string) string {
 }
 
 func (c cache) put(r request, body []byte) response {
-	output := file(c[0], r.OutputID, "d")
+	output := file(c[0].path, r.OutputID, "d")
 	entry := fmt.Appendf(nil, "v1 %x %x %20d %20d\n", r.ActionID, r.OutputID, len(body), time.Now().UnixNano())
-	if err := cmp.Or(replace(output, body), replace(file(c[0], r.ActionID, "a"), entry)); err != nil {
+	// As go does, this overwrites an entry in place: renaming over a file makes ext4 write to the disk.
+	if err := cmp.Or(replace(output, body), overwrite(file(c[0].path, r.ActionID, "a"), entry, 0)); err != nil {
 		return response{Err: err.Error()}
 	}
 	return response{DiskPath: output}
@@ -152,13 +171,24 @@ func (c cache) put(r request, body []byte) response {
 
 // replace never shows a part of a file to another go command.
 func replace(name string, data []byte) error {
-	temporary := fmt.Sprintf("%s.%d", name, os.Getpid())
-	err := os.WriteFile(temporary, data, 0o666)
-	if errors.Is(err, os.ErrNotExist) {
-		err = cmp.Or(os.MkdirAll(path.Dir(name), 0o777), os.WriteFile(temporary, data, 0o666))
+	if old, err := os.ReadFile(name); err == nil && bytes.Equal(old, data) {
+		return nil
 	}
-	if err != nil {
+	temporary := fmt.Sprintf("%s.%d", name, os.Getpid())
+	if err := overwrite(temporary, data, os.O_TRUNC); err != nil {
 		return errors.Join(err, os.Remove(temporary))
 	}
 	return os.Rename(temporary, name)
+}
+
+func overwrite(name string, data []byte, flags int) error {
+	if err := os.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|flags, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Close())
 }
