@@ -128,9 +128,9 @@ func TestOrdinaryWork(t *testing.T) {
 		want:   "out err",
 	}, {
 		name: "ids, umask and limits are the caller's",
-		script: `facts='id -u; id -g; umask; ulimit -Sn; ulimit -Hn; ulimit -Ss'; umask 027; ulimit -Sn 333
+		script: `facts='id -u; id -g; umask; ulimit -Sn; ulimit -Hn; ulimit -Ss; cat /proc/self/timerslack_ns'; umask 027; ulimit -Sn 333
 			sh -c "$facts" >want; $RUN sh -c "$facts" >got; diff want got && wc -l <got`,
-		want: "6",
+		want: "7",
 	}, {
 		name: "an ordinary user gains no privilege",
 		who:  ordinaryCaller,

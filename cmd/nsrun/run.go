@@ -25,6 +25,9 @@ func run(in *invocation, settings option.Settings, args []string) error {
 		return err
 	}
 	files.DropCopies(r.cmd.Files, settings.Quiet && !r.cmd.Survey && len(settings.Policy.Setup) == 0 && !r.copiesOut)
+	if r.brokered {
+		slowMonitor()
+	}
 	return r.conclude(r.cmd.Wait())
 }
 
@@ -34,6 +37,7 @@ type running struct {
 	settings  option.Settings
 	began     time.Time
 	copiesOut bool
+	brokered  bool
 	file      *files.Report // for --report-json
 	summary   *os.File      // GitHub Actions' for this step
 }
@@ -61,7 +65,7 @@ func (r *running) openOutputs(plan *nsrun.Plan) error {
 	if n := plan.Fallback; n != nil && r.settings.Quiet {
 		render.Notice(os.Stderr, n.Text, n.Hint)
 	}
-	r.copiesOut = len(plan.Outputs) > 0
+	r.copiesOut, r.brokered = len(plan.Outputs) > 0, plan.Isolation == nsrun.IsolationLandlock
 	if name := os.Getenv("GITHUB_STEP_SUMMARY"); name != "" && r.cmd.Survey {
 		// The plan has it unless a run could have made a link on the way. The report
 		// goes to standard error in any case.
