@@ -29,15 +29,15 @@ func init() {
 	if len(os.Args) != 3 || path.Base(os.Args[0]) != Name {
 		return
 	}
-	dirs := os.Args[1:]
+	c := cache{os.Args[1], os.Args[2]}
 	// A suite that names a cache of its own means that one alone.
-	if chosen := os.Getenv("GOCACHE"); path.IsAbs(chosen) && chosen != dirs[0] {
-		dirs = []string{chosen}
+	if chosen := os.Getenv("GOCACHE"); path.IsAbs(chosen) && chosen != c[0] {
+		c = cache{chosen}
 	}
-	// The runtime's monitor thread wakes every 20 µs in a burst of requests, unless its
-	// timers may be late. This does nothing with cgo.
+	// The runtime's monitor thread wakes every 20 µs in a burst of requests, and timer slack
+	// lets it sleep. In a cgo build the call fails, harmlessly.
 	_, _, _ = syscall.AllThreadsSyscall(syscall.SYS_PRCTL, syscall.PR_SET_TIMERSLACK, uintptr(10*time.Millisecond), 0)
-	if err := open(dirs...).serve(os.Stdin, os.Stdout); err != nil {
+	if err := c.serve(os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, Name+":", err)
 		syscall.Exit(1)
 	}
@@ -65,22 +65,7 @@ type response struct {
 }
 
 // A cache is directories in Go's own format. Only the first is written.
-type cache []directory
-
-// A directory is held open, as go waits for thousands of lookups there.
-type directory struct {
-	path string
-	fd   int
-}
-
-func open(dirs ...string) (c cache) {
-	for _, dir := range dirs {
-		// One that cannot be opened has no entries.
-		fd, _ := syscall.Open(dir, syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
-		c = append(c, directory{dir, fd})
-	}
-	return c
-}
+type cache []string
 
 func (c cache) serve(from io.Reader, to io.Writer) error {
 	in, out := json.NewDecoder(bufio.NewReaderSize(from, 1<<16)), json.NewEncoder(to)
@@ -120,11 +105,11 @@ var expired = time.Time{}.Add(-time.Hour)
 // get leaves it to go to find that an output is missing or cut short, as go always checks.
 func (c cache) get(action []byte) response {
 	for i, dir := range c {
-		r, found := parseEntry(dir.readEntry(action))
+		r, found := parseEntry(readEntry(file(dir, action, "a")))
 		if !found {
 			continue
 		}
-		r.DiskPath = file(dir.path, r.OutputID, "d")
+		r.DiskPath = file(dir, r.OutputID, "d")
 		if i > 0 {
 			r.Time = expired
 		}
@@ -147,9 +132,10 @@ func parseEntry(entry string) (r response, ok bool) {
 	return response{OutputID: id, Size: size, Time: time.Unix(0, made)}, cmp.Or(idErr, sizeErr, madeErr) == nil
 }
 
-// readEntry returns nothing if there is none. Package os would make three times the calls.
-func (d directory) readEntry(action []byte) string {
-	fd, err := syscall.Openat(d.fd, file(".", action, "a"), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+// readEntry returns nothing if there is none. go waits for thousands of these, and
+// package os would make three times the calls.
+func readEntry(name string) string {
+	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}
@@ -160,10 +146,10 @@ func (d directory) readEntry(action []byte) string {
 }
 
 func (c cache) put(r request, body []byte) response {
-	output := file(c[0].path, r.OutputID, "d")
+	output := file(c[0], r.OutputID, "d")
 	entry := fmt.Appendf(nil, "v1 %x %x %20d %20d\n", r.ActionID, r.OutputID, len(body), time.Now().UnixNano())
-	// As go does, this overwrites an entry in place: renaming over a file makes ext4 write to the disk.
-	if err := cmp.Or(replace(output, body), overwrite(file(c[0].path, r.ActionID, "a"), entry, 0)); err != nil {
+	// Entries have one size, and are overwritten in place: renaming over a file makes ext4 write to the disk.
+	if err := cmp.Or(replace(output, body), overwrite(file(c[0], r.ActionID, "a"), entry, 0)); err != nil {
 		return response{Err: err.Error()}
 	}
 	return response{DiskPath: output}

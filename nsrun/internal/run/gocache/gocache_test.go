@@ -17,11 +17,11 @@ const (
 func TestReadsBothAndWritesOne(t *testing.T) {
 	own, host := t.TempDir(), t.TempDir()
 	var answers strings.Builder
-	if err := open(host).serve(strings.NewReader(get+put), &answers); err != nil || !strings.Contains(answers.String(), `"Miss":true`) {
+	if err := (cache{host}).serve(strings.NewReader(get+put), &answers); err != nil || !strings.Contains(answers.String(), `"Miss":true`) {
 		t.Fatalf("filling the host's gave %s, %v", &answers, err)
 	}
 	answers.Reset()
-	if err := open(own, host).serve(strings.NewReader(get+put+get), &answers); err != nil {
+	if err := (cache{own, host}).serve(strings.NewReader(get+put+get), &answers); err != nil {
 		t.Fatal(err)
 	}
 	if got := answers.String(); strings.Count(got, host+"/03/0304-d") != 1 || strings.Count(got, own+"/03/0304-d") != 2 {
@@ -32,7 +32,7 @@ func TestReadsBothAndWritesOne(t *testing.T) {
 func TestPutMendsWhatIsDamaged(t *testing.T) {
 	for _, damage := range []string{"", "ho", strings.Repeat("x", 500)} {
 		own := t.TempDir()
-		c := open(own, own+"/missing")
+		c := cache{own}
 		r := request{ActionID: make([]byte, 32), OutputID: make([]byte, 32)}
 		output := c.put(r, []byte("hi")).DiskPath
 		for _, name := range []string{output, file(own, r.ActionID, "a")} {
@@ -54,7 +54,7 @@ func FuzzRequests(f *testing.F) {
 	f.Add(`{"Command":"put"}`)
 	f.Fuzz(func(t *testing.T, requests string) {
 		own, host := t.TempDir(), t.TempDir()
-		_ = open(own, host).serve(strings.NewReader(requests), io.Discard)
+		_ = cache{own, host}.serve(strings.NewReader(requests), io.Discard)
 		if entries, _ := os.ReadDir(host); len(entries) > 0 {
 			t.Errorf("the host's cache got %v", entries)
 		}
