@@ -28,7 +28,7 @@ func (p *process) signalAll(sig unix.Signal) {
 
 // endAll returns when the init is alone.
 func (p *process) endAll() {
-	// Often the only one left has ended, as go does not reap its cache helper.
+	// go does not reap its cache helper. Once we have, signalAll often has nothing to search for.
 	_, _ = unix.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil)
 	for first := true; ; first = false {
 		// Nothing can fork past process 1's signal, but it can past a keeper's.

@@ -65,7 +65,9 @@ func holdStop(sig unix.Signal) (release func()) {
 	return release
 }
 
-// endStop lets the SIGTSTP that we hold, if any, meet an action.
+// endStop delivers the SIGTSTP that we hold, if any, under an action: the default stops us,
+// and Ignore drops it. One that the command ignores is held until that next stops or is
+// continued. Only the goroutine that called holdStop may call this.
 func (c *Console) endStop(action *host.Action) {
 	if c.releaseStop != nil {
 		defer host.SetAction(unix.SIGTSTP, host.SetAction(unix.SIGTSTP, action))
