@@ -119,10 +119,18 @@ func TestTerminalComesBackFromACommandThatIsKilledOrMissing(t *testing.T) {
 }
 
 func TestStoppingAJobWithoutATerminal(t *testing.T) {
+	testkit.NeedTool(t, "python3")
 	withAndWithout(t, func(t *testing.T, w *testkit.World, run string) {
 		w.Write("job", "#!/bin/sh\necho ready; read -r _ <gate; exit 6\n")
 		w.Must("mkfifo gate")
-		p := startOnPipes(t, w, "bash", "-c", `set -m; "$0" "$P/job" & set +m; for sig in TSTP CONT; do read -r _; kill -$sig -- -$!; done; echo >gate; wait -f $!`, run)
+		w.Write("pause.py", `import os, signal, subprocess, sys
+job = subprocess.Popen(sys.argv[1:], preexec_fn=os.setpgrp)
+for sig in signal.SIGTSTP, signal.SIGCONT:
+    input()
+    os.killpg(job.pid, sig)
+with open("gate", "w") as gate: print(file=gate)
+sys.exit(job.wait())`)
+		p := startOnPipes(t, w, "python3", "pause.py", run, w.Project+"/job")
 		p.expect("ready")
 		p.send("\n")
 		p.until("the job stops", func() bool { return jobIsStopped(t, w) })
